@@ -1,0 +1,75 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SOURCES := chassis gateway lab $(wildcard services/*)
+LOAD_OPTIONS := $(if $(RATE),--rate $(RATE)) $(if $(DURATION),--duration $(DURATION))
+CONTRACTS := $(wildcard proto/shop/*/*/*.proto)
+
+.PHONY: up down status load surge drills bench test chaos test-compose lint format proto lock
+
+up: .venv/installed ## Install what is needed, start the shop and print its URLs
+	@$(BIN)/shop up
+
+down: .venv/installed ## Stop the shop and keep its data
+	@$(BIN)/shop down
+
+status: .venv/installed
+	@$(BIN)/shop status
+
+load: .venv/installed ## Steady shoppers. Options: RATE=100 DURATION=60s
+	@$(BIN)/shop load steady $(LOAD_OPTIONS)
+
+surge: .venv/installed ## The Eid sale, with the same options
+	@$(BIN)/shop load eid-sale $(LOAD_OPTIONS)
+
+drills: .venv/installed ## Every drill, protection off and then on
+	@$(BIN)/shop drill --all
+
+bench: .venv/installed
+	@$(BIN)/shop bench
+
+chaos: .venv/installed-dev ## Every kill, freeze and crash point, and the soak
+	$(BIN)/pytest tests/chaos -m long -s
+
+test-compose: .venv/installed-dev ## The Compose runtime, on a real engine
+	$(BIN)/pytest tests/compose -m long -rs
+
+test: .venv/installed-dev ## Run the tests, on a stack of their own
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	MYPYPATH=$$(echo proto $(SOURCES) | tr ' ' :) $(BIN)/mypy $(SOURCES)
+	$(BIN)/python tests/check_imports.py
+	$(BIN)/buf lint
+
+format: .venv/installed-dev
+	$(BIN)/ruff format
+	$(BIN)/ruff check --fix
+
+proto: .venv/installed-dev ## Generate the Python code of the contracts
+	PATH="$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -I proto \
+		--python_out=proto --mypy_out=quiet:proto $(CONTRACTS)
+
+lock: $(BIN)/uv
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header pyproject.toml \
+		-o requirements.lock
+	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header pyproject.toml \
+		--extra dev -c requirements.lock --no-annotate -o requirements-dev.lock
+
+$(BIN)/uv:
+	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Python 3.11 or later is needed. Try: make up PYTHON=python3.11")'
+	@echo "Creating .venv"
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install -q --disable-pip-version-check uv
+
+.venv/installed: $(BIN)/uv requirements.lock pyproject.toml services
+	@echo "Installing the Python packages"
+	@$(BIN)/uv pip install -q --python $(BIN)/python -r requirements.lock \
+		--reinstall-package bazarghar -e .
+	@touch $@
+
+.venv/installed-dev: .venv/installed requirements-dev.lock
+	@echo "Installing the test tools"
+	@$(BIN)/uv pip install -q --python $(BIN)/python -r requirements-dev.lock
+	@touch $@

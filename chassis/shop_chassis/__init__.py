@@ -1,0 +1,1 @@
+"""What every service needs. It knows nothing about shops; start reading at `service.py`."""

@@ -1,0 +1,109 @@
+"""The door of an HTTP application: load shedding, the deadline, faults, a trace and metrics.
+
+Past its capacity a server should do some requests well and refuse the rest at once, rather than
+do all of them too late. Each lane has its own slots, so ordinary requests are shed long before
+critical ones. Probes never reach this code.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from enum import StrEnum
+from time import monotonic
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from shop_chassis import deadline
+from shop_chassis.calls.bulkhead import Bulkhead
+from shop_chassis.control import Control
+from shop_chassis.errors import Unavailable
+from shop_chassis.faults import Fault
+from shop_chassis.telemetry import metrics, tracing
+
+OVERLOADED = "overloaded"
+
+
+class Lane(StrEnum):
+    ORDINARY = "ordinary"
+    CRITICAL = "critical"
+    STREAM = "stream"  # stays open, so it has no deadline
+
+
+# Answers a request that is turned away, in the application's own format.
+Refuse = Callable[[Scope, Receive, Send, Unavailable], Awaitable[None]]
+
+
+class Admission:
+    def __init__(
+        self,
+        app: ASGIApp,
+        service: str,
+        control: Control,
+        *,
+        caller: str,
+        lane_of: Callable[[Scope], Lane],
+        refuse: Refuse,
+    ) -> None:
+        self._app = app
+        self._service = service
+        self._control = control
+        self._caller = caller
+        self._lane_of = lane_of
+        self._refuse = refuse
+        self._slots = {lane: Bulkhead() for lane in Lane}
+        self._seconds = {lane: metrics.request_seconds.labels(service, lane) for lane in Lane}
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        lane, started, status = self._lane_of(scope), monotonic(), 500
+
+        def send_and_note(message: Message) -> Awaitable[None]:
+            nonlocal status
+            status = message.get("status", status)
+            return send(message)
+
+        parent = next((v for name, v in scope["headers"] if name == b"traceparent"), b"")
+        with tracing.begin(scope["method"], lane, parent.decode("latin-1")) as span:
+            try:
+                await self._admit(lane, scope, receive, send_and_note)
+            except Unavailable as error:
+                await self._refuse(scope, receive, send_and_note, error)
+            finally:
+                # The route's pattern, never the path: a label must not grow with the input.
+                matched = getattr(scope.get("route"), "path", None)
+                route = f"{scope['method']} {matched}" if matched else f"({lane})"
+                self._seconds[lane].observe(monotonic() - started)
+                metrics.requests.labels(self._service, self._caller, route, status).inc()
+                if span:
+                    span.update_name(route)
+                    span.set_attribute("http.response.status_code", status)
+
+    async def _admit(self, lane: Lane, scope: Scope, receive: Receive, send: Send) -> None:
+        rules, slots = self._control.policy.serving, self._slots[lane]
+        if lane is not Lane.STREAM:
+            reading = scope["method"] in ("GET", "HEAD")
+            timeout = rules.read_timeout if reading else rules.write_timeout
+            deadline.expires_at.set(monotonic() + timeout)
+        limit = rules.request_slots if lane is Lane.ORDINARY else rules.critical_slots
+        if not (slots.enter(limit) or await slots.queue(rules.slot_wait)):
+            metrics.shed.labels(self._service, lane).inc()
+            raise Unavailable(self._service, OVERLOADED)
+        try:
+            # Let everything that has arrived claim its slot. Otherwise requests that never wait
+            # would run one by one, and the slots would not see the crowd behind them.
+            await asyncio.sleep(0)
+            if fault := self._control.faults.on_request(self._caller):
+                await self._suffer(fault, scope, receive, send)
+            else:
+                await self._app(scope, receive, send)
+        finally:
+            slots.leave()
+
+    async def _suffer(self, fault: Fault, scope: Scope, receive: Receive, send: Send) -> None:
+        await fault.strike()
+        deadline.detach()  # the delay stands for slow work, which carries on to its end
+        await self._app(scope, receive, _discard if fault.drop_reply else send)
+        if fault.drop_reply:
+            raise Unavailable(self._service, "injected fault")
+
+
+async def _discard(_message: Message) -> None:
+    pass

@@ -1,0 +1,130 @@
+"""Gather the calls that arrive while a batch is in flight, and send them as the next batch.
+
+A gRPC call or a commit costs about the same for one item as for a hundred. There is no timer:
+a lone caller waits for nothing, and batches grow only as the load does.
+
+Each caller keeps its own deadline, result and trace. A refused batch is split until the
+refusal falls on its own caller alone, so `send` must change nothing when it refuses.
+"""
+
+import asyncio
+import math
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+from contextvars import Context
+from dataclasses import dataclass
+from time import monotonic
+from typing import Generic, TypeVar
+
+from opentelemetry.trace import Span
+
+from shop_chassis import deadline
+from shop_chassis.errors import Refused, Unavailable
+from shop_chassis.tasks import spawn
+from shop_chassis.telemetry import tracing
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@dataclass(slots=True)
+class _Caller(Generic[Item, Result]):
+    items: Sequence[Item]
+    answer: asyncio.Future[Sequence[Result]]
+    expires_at: float
+    span: Span | None
+
+
+class Batcher(Generic[Item, Result]):
+    """Wraps `send`, which takes a list of items and returns one result for each, in order."""
+
+    def __init__(
+        self,
+        name: str,
+        send: Callable[[list[Item]], Awaitable[Sequence[Result]]],
+        *,
+        batches: float = 2,
+        batch_size: int = 500,
+    ) -> None:
+        self.name = name
+        self.batches = batches
+        self.batch_size = batch_size
+        self._send = send
+        self._waiting: deque[_Caller[Item, Result]] = deque()
+        self._senders = 0
+        self._sender_due = False
+
+    async def __call__(self, item: Item) -> Result:
+        return (await self.many((item,)))[0]
+
+    async def many(self, items: Sequence[Item]) -> Sequence[Result]:
+        """Send several items, which travel in one batch and succeed or fail together."""
+        left = deadline.require(self.name)
+        loop = asyncio.get_running_loop()
+        answer: asyncio.Future[Sequence[Result]] = loop.create_future()
+        self._waiting.append(_Caller(items, answer, deadline.expires_at.get(), tracing.current()))
+        self._add_sender()
+        if left == math.inf:
+            return await answer
+        timer = loop.call_later(left, self._expire, answer)
+        try:
+            return await answer
+        finally:
+            timer.cancel()
+
+    def _expire(self, answer: asyncio.Future[Sequence[Result]]) -> None:
+        if not answer.done():
+            answer.set_exception(Unavailable(self.name, deadline.EXPIRED, final=True))
+
+    def _add_sender(self) -> None:
+        if self._waiting and not self._sender_due and self._senders < self.batches:
+            self._senders += 1
+            self._sender_due = True
+            spawn(self._send_all(), Context())  # a batch belongs to no single request
+
+    async def _send_all(self) -> None:
+        self._sender_due = False
+        try:
+            while batch := self._next_batch():
+                self._add_sender()
+                await self._answer(batch)
+        finally:
+            self._senders -= 1
+
+    def _next_batch(self) -> list[_Caller[Item, Result]]:
+        batch, size, now = [], 0, monotonic()
+        while self._waiting and size < self.batch_size:
+            caller = self._waiting.popleft()
+            if caller.expires_at > now and not caller.answer.done():
+                batch.append(caller)
+                size += len(caller.items)
+        return batch
+
+    async def _answer(self, batch: list[_Caller[Item, Result]]) -> None:
+        items: list[Item] = []
+        spans: dict[int, Span] = {}
+        for caller in batch:
+            if caller.span is not None:
+                spans[len(items)] = caller.span
+            items += caller.items
+        deadline.expires_at.set(max(caller.expires_at for caller in batch))
+        tracing.enter_batch(spans)
+        try:
+            results = await self._send(items)
+            if len(results) != len(items):
+                raise RuntimeError(f"{self.name}: {len(results)} results for {len(items)} items")
+        except Exception as error:
+            if isinstance(error, Refused) and len(batch) > 1:
+                await self._answer(batch[: len(batch) // 2])
+                await self._answer(batch[len(batch) // 2 :])
+                return
+            for caller in batch:
+                if not caller.answer.done():
+                    caller.answer.set_exception(error)
+            return
+        start = 0
+        for caller in batch:
+            end = start + len(caller.items)
+            if not caller.answer.done():
+                caller.answer.set_result(results[start:end])
+            start = end

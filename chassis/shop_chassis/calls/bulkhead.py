@@ -1,0 +1,41 @@
+"""A bulkhead: a fixed number of slots, so that one slow thing cannot take up the whole process."""
+
+import asyncio
+from collections import deque
+
+
+class Bulkhead:
+    def __init__(self) -> None:
+        self.taken = 0
+        self._queue: deque[asyncio.Future[bool]] = deque()
+
+    def enter(self, slots: float) -> bool:
+        if self.taken >= slots:
+            return False
+        self.taken += 1
+        return True
+
+    async def queue(self, wait: float) -> bool:
+        """After `enter` has failed, wait a while for a slot to be handed over."""
+        loop = asyncio.get_running_loop()
+        turn: asyncio.Future[bool] = loop.create_future()
+        self._queue.append(turn)
+        timer = loop.call_later(wait, self._give_up, turn)
+        try:
+            return await turn
+        finally:
+            timer.cancel()
+
+    def leave(self) -> None:
+        while self._queue:
+            turn = self._queue.popleft()
+            if not turn.done():
+                turn.set_result(True)
+                return
+        self.taken -= 1
+
+    def _give_up(self, turn: asyncio.Future[bool]) -> None:
+        if not turn.done():
+            turn.set_result(False)
+        while self._queue and self._queue[0].done():
+            self._queue.popleft()

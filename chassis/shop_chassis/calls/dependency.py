@@ -1,0 +1,172 @@
+"""The one way to call another process. Each call passes through, in this order:
+
+    deadline ▸ bulkhead ▸ (batch) ▸ retry ▸ breaker ▸ choice of instance ▸ timeout of one try
+
+The first two guard each caller, and the rest each batch. The transports (gRPC, HTTP, Redis)
+supply the last two, and have their own retries switched off: this is the only layer that retries.
+"""
+
+import asyncio
+import random
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from time import monotonic
+from typing import Generic, NoReturn, TypeVar
+
+from opentelemetry.trace import SpanKind
+
+from shop_chassis import deadline
+from shop_chassis.batching import Batcher, Item, Result
+from shop_chassis.calls.breaker import Breaker, State
+from shop_chassis.calls.budget import RetryBudget
+from shop_chassis.calls.bulkhead import Bulkhead
+from shop_chassis.control import Control
+from shop_chassis.errors import Refused, Unavailable
+from shop_chassis.policy import CallRules
+from shop_chassis.telemetry import metrics, tracing
+from shop_chassis.telemetry.logs import Outage
+
+T = TypeVar("T")
+Try = Callable[[float], Awaitable[T]]  # makes one try, within the given seconds
+
+TIMED_OUT = "timed out"
+
+# Set by a task that is redoing work which failed before, such as a saga's later attempt.
+# While the callee is failing, its calls count as retries and draw on the same budget.
+redoing: ContextVar[bool] = ContextVar("redoing", default=False)
+
+
+class Dependency:
+    def __init__(self, caller: str, callee: str, control: Control) -> None:
+        self.caller = caller
+        self.callee = callee
+        self.control = control
+        self._policy = control.policy
+        self._rules = control.policy.call(caller, callee)
+        self._bulkhead = Bulkhead()
+        self._budget = RetryBudget()
+        self._breaker = Breaker()
+        self._failing = False
+        self._outage = Outage(callee)
+        self._seconds = metrics.call_seconds.labels(caller, callee)
+        metrics.breaker_state.labels(caller, callee).set_function(lambda: self._breaker.state)
+
+    @property
+    def rules(self) -> CallRules:
+        if self._policy is not self.control.policy:
+            self._policy = self.control.policy
+            self._rules = self._policy.call(self.caller, self.callee)
+        return self._rules
+
+    async def call(self, method: str, send: Try[T], *, idempotent: bool) -> T:
+        with self.guard(method, 1):
+            return await self.retry(method, send, 1, idempotent=idempotent)
+
+    def fall_back(self, error: Unavailable) -> None:
+        """Call before answering without this dependency. Re-raises if the policy forbids that."""
+        if not self.rules.fallback:
+            raise error
+        metrics.fallbacks.labels(self.caller, self.callee).inc()
+
+    @contextmanager
+    def guard(self, method: str, items: int) -> Iterator[None]:
+        rules = self.rules
+        with deadline.within(rules.timeout), tracing.span(method, SpanKind.CLIENT):
+            deadline.require(self.callee)
+            if not redoing.get():
+                self._budget.earn(items, rules.budget)
+            elif self._failing and not self._budget.spend(items, rules.budget):
+                self._stop("retry budget spent")
+            if not self._bulkhead.enter(rules.bulkhead):
+                self._stop("bulkhead full")
+            try:
+                yield
+            finally:
+                self._bulkhead.leave()
+
+    async def retry(self, method: str, send: Try[T], items: int, *, idempotent: bool) -> T:
+        rules = self.rules
+        for retries in range(rules.attempts - 1 if idempotent else 0):
+            try:
+                return await self._try(method, send, items, rules)
+            except Unavailable as error:
+                pause = rules.backoff * 2**retries * random.uniform(0.5, 1)
+                if (
+                    (error.final and not rules.retry_passed_up)
+                    or deadline.remaining() <= 2 * pause
+                    or not self._budget.spend(items, rules.budget)
+                ):
+                    raise
+            metrics.retries.labels(self.caller, self.callee).inc(items)
+            await asyncio.sleep(pause)
+        return await self._try(method, send, items, rules)
+
+    async def _try(self, method: str, send: Try[T], items: int, rules: CallRules) -> T:
+        timeout = min(rules.try_timeout, deadline.require(self.callee))
+        if not self._breaker.admit(rules):
+            self._stop("breaker open")
+        self.control.faults.passing("before", method)
+        started, outcome = monotonic(), "failed"
+        try:
+            answer = await send(timeout)
+        except Refused:
+            outcome = "refused"
+            self._record(None, rules)
+            raise
+        except Unavailable as error:
+            # Running out of the last scraps of a caller's deadline says nothing about the callee.
+            if error.reason != TIMED_OUT or timeout >= min(rules.try_timeout, rules.timeout) / 2:
+                self._record(error, rules)
+            raise
+        else:
+            outcome = "ok"
+            self._record(None, rules)
+            self.control.faults.passing("after", method)
+            return answer
+        finally:
+            self._seconds.observe(monotonic() - started)
+            metrics.calls.labels(self.caller, self.callee, method, outcome).inc()
+            metrics.call_items.labels(self.caller, self.callee, outcome).inc(items)
+
+    def _record(self, error: Unavailable | None, rules: CallRules) -> None:
+        self._failing = error is not None
+        self._breaker.record(error is None, rules)
+        if error is None:
+            self._outage.ended()
+        elif self._breaker.state is State.OPEN:
+            self._outage.began(error)
+
+    def _stop(self, reason: str) -> NoReturn:
+        metrics.calls_stopped.labels(self.caller, self.callee, reason).inc()
+        raise Unavailable(self.callee, reason, final=True)
+
+
+class Batched(Generic[Item, Result]):
+    """A plural method of a dependency, called one item at a time or a few at once."""
+
+    def __init__(
+        self,
+        dependency: Dependency,
+        method: str,
+        prepare: Callable[[list[Item]], Try[Sequence[Result]]],
+        *,
+        idempotent: bool,
+    ) -> None:
+        async def send(items: list[Item]) -> Sequence[Result]:
+            return await dependency.retry(method, prepare(items), len(items), idempotent=idempotent)
+
+        self.dependency = dependency
+        self._method = method
+        self._batcher = Batcher(dependency.callee, send)
+
+    async def __call__(self, item: Item) -> Result:
+        return (await self.many((item,)))[0]
+
+    async def many(self, items: Sequence[Item]) -> Sequence[Result]:
+        if not items:
+            return []
+        rules = self.dependency.rules
+        self._batcher.batches, self._batcher.batch_size = rules.batches, rules.batch_size
+        with self.dependency.guard(self._method, len(items)):
+            return await self._batcher.many(items)

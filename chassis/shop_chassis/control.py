@@ -1,0 +1,96 @@
+"""The control plane: a service mesh without sidecars.
+
+Twice a second each process makes one round trip to Redis. It renews its entry in the registry,
+and reads the registry, the policy, the faults and who is drained. Requests only ever read the
+copy in memory, so they carry on with the last one seen while Redis is away.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import orjson
+import yaml
+from pydantic import ValidationError
+from redis.asyncio import Redis
+
+from shop_chassis.faults import Fault, Faults
+from shop_chassis.policy import Policy
+from shop_chassis.redis_client import redis_errors
+from shop_chassis.telemetry.logs import log
+
+HEARTBEAT = 0.5
+TTL = 5
+
+REGISTRY = "control:registry"  # hash: instance -> Registration, each field with its own TTL
+SWITCHES = "control:switches"  # hash with the fields below
+REVISION = b"revision"  # changes with every write, so that a writer can see who has caught up
+POLICY = b"policy"  # a whole policy as JSON; absent means the default
+FAULT = b"fault:"  # + an id -> Fault
+DRAINED = b"drained:"  # + an instance
+
+
+@dataclass(slots=True)
+class Registration:
+    service: str
+    instance: str
+    rpc_address: str
+    probe_url: str
+    ready: bool = False
+    revision: str = ""
+
+
+class Control:
+    def __init__(
+        self, redis: Redis, me: Registration, policy_file: Path, is_ready: Callable[[], bool]
+    ) -> None:
+        self._redis = redis
+        self._me = me
+        self._is_ready = is_ready
+        self._default = Policy.model_validate(yaml.safe_load(policy_file.read_bytes()))
+        self._registry: dict[bytes, bytes] = {}
+        self._switches: dict[bytes, bytes] = {}
+        self.policy = self._default
+        self.faults = Faults(me.service, me.instance)
+        self.drained = False
+        self.addresses: dict[str, list[str]] = {}  # of the ready instances of each service
+
+    async def run_once(self) -> None:
+        self._me.ready = self._is_ready()
+        exchange = self._redis.pipeline(transaction=False)
+        exchange.hsetex(REGISTRY, self._me.instance, orjson.dumps(asdict(self._me)), ex=TTL)
+        exchange.hgetall(REGISTRY)
+        exchange.hgetall(SWITCHES)
+        with redis_errors():
+            _, registry, switches = await exchange.execute()
+        if registry != self._registry:
+            self._read_registry(registry)
+        if switches != self._switches:
+            self._read_switches(switches)
+            await self.run_once()  # say at once that the change is in force
+
+    def _read_registry(self, registry: dict[bytes, bytes]) -> None:
+        self._registry = registry
+        ready: defaultdict[str, list[str]] = defaultdict(list)
+        for entry in map(orjson.loads, registry.values()):
+            if entry["ready"]:
+                ready[entry["service"]].append(entry["rpc_address"])
+        # A service with no ready instance keeps its last list: the registry may be the one wrong.
+        self.addresses |= {service: sorted(addresses) for service, addresses in ready.items()}
+
+    def _read_switches(self, switches: dict[bytes, bytes]) -> None:
+        self._switches = switches
+        self.drained = DRAINED + self._me.instance.encode() in switches
+        try:
+            stored = switches.get(POLICY)
+            self.policy = Policy.model_validate_json(stored) if stored else self._default
+            self.faults.active = [
+                Fault.model_validate_json(value)
+                for field, value in switches.items()
+                if field.startswith(FAULT)
+            ]
+        except ValidationError as error:
+            log.error("ignored an invalid policy or fault", error=str(error))
+        else:
+            self._me.revision = switches.get(REVISION, b"").decode()

@@ -1,0 +1,43 @@
+"""A call has three results: yes (a value), no (`Refused`) and unknown (`Unavailable`)."""
+
+
+class Refused(Exception):
+    """A definite no. Nothing changed, and asking again gets the same answer.
+
+    `cause` is a stable slug such as "key-reused". The message is safe to show to a customer.
+    A refusal is an answer from a healthy service, so it never trips a breaker.
+    """
+
+    def __init__(self, cause: str, message: str) -> None:
+        super().__init__(message)
+        self.cause = cause
+
+
+class Invalid(Refused):
+    """The request is wrong in itself."""
+
+
+class NotFound(Refused):
+    """There is no such thing, or it is someone else's."""
+
+
+class Conflict(Refused):
+    """The request is fine, but the present state does not allow it."""
+
+
+class Denied(Refused):
+    """This caller may not do that."""
+
+
+class Unavailable(Exception):
+    """No answer came, so the work may or may not have been done.
+
+    `final` marks a failure passed up from further down. The hop next to that failure has
+    retried already, and a retry here would multiply the load.
+    """
+
+    def __init__(self, dependency: str, reason: str, *, final: bool = False) -> None:
+        super().__init__(f"{dependency}: {reason}")
+        self.dependency = dependency
+        self.reason = reason
+        self.final = final

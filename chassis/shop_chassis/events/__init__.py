@@ -1,0 +1,1 @@
+"""Events that take effect exactly once: outbox, relay, Redis Stream, consumer, inbox."""

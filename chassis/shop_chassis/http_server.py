@@ -1,0 +1,65 @@
+"""The HTTP port of a process: probes and metrics first, then the application if there is one."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import prometheus_client
+import uvicorn
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from shop_chassis.telemetry import metrics
+
+
+async def respond(
+    send: Send, status: int, body: bytes, content_type: str, *headers: tuple[bytes, bytes]
+) -> None:
+    framing = (b"content-type", content_type.encode()), (b"content-length", b"%d" % len(body))
+    await send({"type": "http.response.start", "status": status, "headers": [*framing, *headers]})
+    await send({"type": "http.response.body", "body": body})
+
+
+class Probes:
+    """Answers from memory, ahead of shedding and faults, so a busy process still looks alive."""
+
+    def __init__(self, is_live: Callable[[], bool], is_ready: Callable[[], bool]) -> None:
+        self.checks = {"/live": is_live, "/ready": is_ready}
+        self.app: ASGIApp | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        path = scope["path"]
+        if check := self.checks.get(path):
+            status, text = (200, b"ok\n") if check() else (503, b"no\n")
+            await respond(send, status, text, "text/plain")
+        elif path == "/metrics":
+            body = prometheus_client.generate_latest()
+            await respond(send, 200, body, "text/plain; version=0.0.4; charset=utf-8")
+        elif path == "/metrics.json":
+            await respond(send, 200, metrics.as_json(), "application/json")
+        elif self.app:
+            await self.app(scope, receive, send)
+        else:
+            await respond(send, 404, b"not found\n", "text/plain")
+
+
+class HttpServer(uvicorn.Server):
+    def __init__(self, app: ASGIApp, host: str, port: int, grace: int) -> None:
+        config = uvicorn.Config(
+            app,
+            host=host,
+            port=port,
+            interface="asgi3",
+            ws="none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            server_header=False,
+            proxy_headers=False,
+            backlog=4096,
+            timeout_keep_alive=120,  # longer than any caller keeps an idle connection
+            timeout_graceful_shutdown=grace,
+        )
+        super().__init__(config)
+
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        yield  # the service decides when to stop, since callers must be told first

@@ -1,0 +1,46 @@
+"""Apply a folder of numbered SQL files to the service's own schema, each of them once.
+
+All pending files run in one transaction under one lock. So replicas may start together, and a
+migration that fails changes nothing.
+"""
+
+from pathlib import Path
+
+import asyncpg
+
+from shop_chassis.database import Database
+from shop_chassis.telemetry.logs import log
+
+TIME_LIMIT = 3600
+
+
+class MigrationFailed(Exception):
+    pass
+
+
+async def migrate(database: Database, folders: list[Path]) -> None:
+    files = {
+        f"{folder.parent.name}/{file.name}": file.read_text(encoding="utf-8")
+        for folder in folders
+        for file in sorted(folder.glob("*.sql"))
+    }
+    async with database.transaction("migrate", TIME_LIMIT) as connection:
+        await connection.execute("""
+            SET LOCAL lock_timeout = 0;
+            SELECT pg_advisory_xact_lock(hashtext(current_schema()));
+            CREATE TABLE IF NOT EXISTS migrations (
+                name text PRIMARY KEY,
+                applied_at timestamptz NOT NULL DEFAULT now()
+            )""")
+        applied = {row["name"] for row in await connection.fetch("SELECT name FROM migrations")}
+        pending = [name for name in files if name not in applied]
+        for name in pending:
+            try:
+                await connection.execute(files[name])
+            except asyncpg.PostgresError as error:
+                if connection.is_closed():
+                    raise
+                raise MigrationFailed(f"{name}: {error}") from None
+            await connection.execute("INSERT INTO migrations (name) VALUES ($1)", name)
+    if pending:
+        log.info("migrated", files=pending)

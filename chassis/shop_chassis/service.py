@@ -1,0 +1,143 @@
+"""What a service's `__main__` wires itself up with.
+
+    def wire(service: Service) -> None:
+        database = service.database(Path(__file__).parent / "migrations")
+        service.serve(inventory_pb2, InventoryRpc(database), allow={"order": ["Reserve"]})
+
+    if __name__ == "__main__":
+        run("inventory", wire)
+
+Nothing here touches the network. `lifecycle.py` starts and stops what was wired.
+"""
+
+from collections.abc import Awaitable, Callable
+from functools import cached_property
+from pathlib import Path
+from types import ModuleType
+
+from redis.asyncio import Redis
+
+from shop_chassis import events, wire
+from shop_chassis.calls.dependency import Dependency
+from shop_chassis.calls.redis import Commands, pipelined
+from shop_chassis.calls.rpc import Instances, RpcClient
+from shop_chassis.control import HEARTBEAT, Control, Registration
+from shop_chassis.database import Database
+from shop_chassis.events.consumer import Consumer
+from shop_chassis.events.inbox import Handlers, Inbox
+from shop_chassis.events.outbox import Outbox
+from shop_chassis.events.relay import Relay
+from shop_chassis.health import Health
+from shop_chassis.http_server import Probes
+from shop_chassis.loops import Loop, RunOnce
+from shop_chassis.redis_client import open_redis
+from shop_chassis.rpc_server import Allowed, RpcServer
+from shop_chassis.settings import Settings
+
+Hook = Callable[[], Awaitable[None]]
+
+GATHER_EVENTS = 0.05  # seconds; nobody waits on an event, so let them travel in company
+
+
+class Service:
+    def __init__(self, name: str, settings: Settings) -> None:
+        self.name = name
+        self.settings = settings
+        self.health = Health()
+        self.probes = Probes(lambda: self.health.live, self.is_ready)
+        host = settings.advertised_host()
+        me = Registration(
+            name,
+            settings.instance,
+            rpc_address=f"{host}:{settings.rpc_port}",
+            probe_url=f"http://{host}:{settings.http_port}",
+        )
+        self.control = Control(self._redis(1), me, settings.policy_file, self.is_ready)
+        self.rpc: RpcServer | None = None
+        self.db: Database | None = None
+        self.migrations: list[Path] = []
+        self.heartbeat = Loop("control", self._beat, every=HEARTBEAT)
+        self.loops: list[Loop] = []
+        self.on_start: list[Hook] = []  # after the migrations; retried through an outage
+        self.on_stop: list[Hook] = []  # after the last request and the last round of each loop
+        self.peers: dict[str, Instances] = {}
+
+    def is_ready(self) -> bool:
+        return self.health.ready and not self.control.drained
+
+    def secret(self, name: str) -> str:
+        return (self.settings.secrets / self.name / name).read_text().strip()
+
+    @cached_property
+    def identity(self) -> wire.Identity:
+        return wire.Identity.read(self.settings.secrets / self.name)
+
+    def serve(self, contract: ModuleType, handlers: object, *, allow: Allowed) -> None:
+        """Serve a contract. `allow` lists who may call what; everything else is denied."""
+        self.rpc = self.rpc or RpcServer(self.name, self.control, self.is_ready)
+        self.rpc.add(contract, handlers, allow)
+
+    def dependency(self, callee: str) -> Dependency:
+        return Dependency(self.name, callee, self.control)
+
+    def connect(self, contract: ModuleType) -> RpcClient:
+        callee = wire.owner_of(contract)
+        if callee not in self.peers:
+            seed = self.settings.peers.get(callee, f"{callee}:50051")
+            self.peers[callee] = Instances(self.dependency(callee), seed, self.identity)
+        return RpcClient(contract, self.peers[callee])
+
+    def redis(self) -> Commands:
+        return pipelined(self.dependency("redis"), self._redis(300))  # the policy sets the timeout
+
+    def database(self, migrations: Path) -> Database:
+        """The service's own schema. Postgres becomes its one mandatory dependency."""
+        url = self.settings.database_url
+        password = None if "@" in url else self.secret("database_password")
+        database = Database(self.name, url, password, self.settings.pool_size, self.control.faults)
+        self.db = database
+        self.migrations = [Path(events.__file__).parent / "migrations", migrations]
+        self.loop("readiness", lambda: self.health.check(database.ping), every=1)
+        return database
+
+    def outbox(self, database: Database) -> Outbox:
+        relay = Relay(self.name, database, self._redis(2), self.control.faults)
+        publishing = self.loop("relay", relay.publish, every=1, rest=GATHER_EVENTS)
+        self.loop("relay upkeep", relay.maintain, every=2)
+        return Outbox(database, publishing.wake)
+
+    def consume(
+        self,
+        producer: str,
+        database: Database,
+        handlers: Handlers,
+        on_commit: Callable[[], None] | None = None,
+    ) -> None:
+        consumer = Consumer(
+            producer,
+            self.name,
+            self.settings.instance,
+            self._redis(3),
+            Inbox(producer, database, handlers),
+            self.control.faults,
+            on_commit,
+        )
+        self.loop(f"{producer} events", consumer.consume, every=0, rest=2 * GATHER_EVENTS)
+        self.loop(f"{producer} events upkeep", consumer.maintain, every=2)
+
+    def loop(self, name: str, run_once: RunOnce, *, every: float, rest: float = 0) -> Loop:
+        """Add a vital loop. If it dies, /live fails and the process exits to be restarted."""
+        self.loops.append(Loop(name, run_once, every=every, rest=rest))
+        return self.loops[-1]
+
+    def _redis(self, timeout: float) -> Redis:
+        url = self.settings.redis_url
+        password = None if "@" in url else self.secret("redis_password")
+        return open_redis(url, password, timeout=timeout)
+
+    async def _beat(self) -> None:
+        try:
+            await self.control.run_once()
+        finally:
+            for instances in self.peers.values():
+                await instances.run_once()

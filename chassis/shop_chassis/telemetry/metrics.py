@@ -1,0 +1,43 @@
+"""Every metric that a process serves at /metrics."""
+
+import orjson
+from prometheus_client import REGISTRY, Counter, Gauge, Histogram, disable_created_metrics
+
+disable_created_metrics()  # type: ignore[no-untyped-call]
+
+_SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 3, 6, 12, 30)
+_HOP = ("caller", "callee")
+
+requests = Counter(
+    "shop_requests",
+    "Requests served. The outcome is an HTTP status, or ok, refused or failed for an RPC.",
+    ("service", "caller", "route", "outcome"),
+)
+request_seconds = Histogram(
+    "shop_request_seconds", "Time to serve a request.", ("service", "lane"), buckets=_SECONDS
+)
+shed = Counter("shop_shed", "Requests turned away before any work.", ("service", "reason"))
+
+calls = Counter("shop_calls", "Tries sent, each batch as one.", (*_HOP, "method", "outcome"))
+call_items = Counter("shop_call_items", "Items in the tries sent.", (*_HOP, "outcome"))
+call_seconds = Histogram("shop_call_seconds", "Time that a try took.", _HOP, buckets=_SECONDS)
+calls_stopped = Counter("shop_calls_stopped", "Calls a protection kept back.", (*_HOP, "reason"))
+retries = Counter("shop_retries", "Items sent again.", _HOP)
+fallbacks = Counter("shop_fallbacks", "Answers made without the callee.", _HOP)
+breaker_state = Gauge("shop_breaker_state", "0 closed, 1 half open, 2 open.", _HOP)
+ejected = Gauge("shop_ejected_instances", "Instances taken out of the rotation.", _HOP)
+
+cache_lookups = Counter("shop_cache_lookups", "Keys looked up.", ("service", "cache", "result"))
+backlog = Gauge("shop_backlog", "Work waiting: queue, outbox, consumer.", ("service", "kind"))
+
+
+def as_json() -> bytes:
+    """The shop_* samples as [name, labels, value] rows, far cheaper to read than the text form."""
+    return orjson.dumps(
+        [
+            (sample.name, sample.labels, sample.value)
+            for family in REGISTRY.collect()
+            if family.name.startswith("shop_")
+            for sample in family.samples
+        ]
+    )

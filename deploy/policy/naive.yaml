@@ -1,0 +1,31 @@
+# What a first draft does: wait long, retry at every layer, and trust every dependency.
+# It loses no data, since idempotency and the outbox are not settings. It only falls over.
+
+calls:
+  any:
+    any:
+      timeout: 30s
+      try_timeout: 10s
+      attempts: 3
+      backoff: 0ms
+      budget: off
+      retry_passed_up: true
+      breaker: false
+      bulkhead: off
+      eject_after: off
+      fallback: false
+      batches: off
+
+serving:
+  read_timeout: 30s
+  write_timeout: 30s
+  slot_wait: 30s
+  drop_expired: false
+  parallel: false
+  customer_rate: off
+
+cache:
+  single_flight: false
+
+queue:
+  depth: off
