@@ -1,0 +1,1 @@
+"""Stock, and the units that orders hold."""

@@ -1,0 +1,99 @@
+"""The saga's remote steps. Each reads as a call for one order, and travels in a batch."""
+
+import asyncio
+from collections.abc import Callable
+
+from shop.inventory.v1.inventory_pb2 import Reservation, ReservationResult
+from shop.payment.v1 import payment_pb2
+from shop.pricing.v1.pricing_pb2 import Basket, OrderBasket, QuoteResult
+from shop_chassis.calls.rpc import RpcClient
+from shop_chassis.errors import Unavailable
+from shop_order.domain import Charge, Order, OutOfStock, Quote, Rejection
+
+# Seconds between asking after a slow charge. When they run out, a later attempt takes over.
+FOLLOW_UPS = (0.02, 0.05, 0.1, 0.2, 0.4, *[0.5] * 16)
+
+_CHARGES: dict[int, Charge] = {
+    payment_pb2.PAYMENT_STATUS_SUCCEEDED: Charge.TAKEN,
+    payment_pb2.PAYMENT_STATUS_DECLINED: Charge.DECLINED,
+    payment_pb2.PAYMENT_STATUS_VOIDED: Charge.BARRED,
+}
+
+
+class Pricing:
+    def __init__(self, client: RpcClient) -> None:
+        self._quote = client.plural("QuoteOrders", OrderBasket, QuoteResult)
+        self._release = client.plural("ReleaseCoupons", str, str)
+
+    async def quote(self, order: Order) -> Quote:
+        lines = [Basket.Line(sku=sku, quantity=units) for sku, units in order.units.items()]
+        basket = Basket(lines=lines, coupon=order.coupon)
+        result = await self._quote(OrderBasket(order_id=order.id, basket=basket))
+        if not result.HasField("quote"):
+            raise Rejection(result.refusal.cause, result.refusal.message)
+        quote = result.quote
+        return Quote(
+            list(quote.unit_prices_minor),
+            quote.subtotal_minor,
+            quote.discount_minor,
+            quote.vat_minor,
+            quote.delivery_minor,
+            quote.total_minor,
+        )
+
+    async def release_coupon(self, order: Order) -> None:
+        await self._release(order.id)
+
+
+class Inventory:
+    def __init__(self, client: RpcClient, on_sold_out: Callable[[str], None]) -> None:
+        self._reserve = client.plural("Reserve", Reservation, ReservationResult)
+        self._release = client.plural("Release", str, str)
+        self._on_sold_out = on_sold_out
+
+    async def reserve(self, order: Order) -> None:
+        result = await self._reserve(Reservation(order_id=order.id, units=order.units))
+        if result.sold_out:
+            self._on_sold_out(result.short_sku)
+        if not result.held:
+            raise OutOfStock(result.short_sku)
+
+    async def release(self, order: Order) -> None:
+        await self._release(order.id)
+
+
+class Payment:
+    def __init__(self, client: RpcClient) -> None:
+        self._charge = client.plural("Charge", payment_pb2.NewCharge, int)
+        self._void = client.plural("Void", str, int)
+        self._refund = client.plural("Refund", str, int)
+
+    async def charge(self, order: Order) -> Charge:
+        assert order.total is not None
+        charge = payment_pb2.NewCharge(
+            order_id=order.id,
+            amount_minor=order.total,
+            card=order.card,
+            asked_before=order.attempt > 1,
+        )
+        status = await self._charge(charge)
+        charge.asked_before = True
+        for pause in FOLLOW_UPS:
+            if status != payment_pb2.PAYMENT_STATUS_PROCESSING:
+                break
+            await asyncio.sleep(pause)
+            status = await self._charge(charge)
+        return _definite(status)
+
+    async def void(self, order: Order) -> Charge:
+        return _definite(await self._void(order.id))
+
+    async def refund(self, order: Order) -> None:
+        if await self._refund(order.id) != payment_pb2.PAYMENT_STATUS_REFUNDED:
+            raise Unavailable("provider", "no refund yet", final=True)
+
+
+def _definite(status: int) -> Charge:
+    if status not in _CHARGES:
+        raise Unavailable("provider", "no answer yet", final=True)
+    return _CHARGES[status]

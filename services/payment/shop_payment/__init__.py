@@ -1,0 +1,1 @@
+"""Charges, voids and refunds, at most one of each for an order."""

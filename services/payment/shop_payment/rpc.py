@@ -1,0 +1,90 @@
+"""Protobuf in and out.
+
+The provider takes one order for each request, and may take seconds over any of them. So each runs
+as a task of its own, and a batch waits only briefly: whatever is still running is answered as
+PROCESSING, and carries on for the caller to ask after.
+"""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from contextvars import Context
+from functools import partial
+
+from opentelemetry.trace import SpanKind
+
+from shop.payment.v1 import payment_pb2 as pb
+from shop_chassis.calls.dependency import redoing
+from shop_chassis.errors import Unavailable
+from shop_chassis.tasks import spawn
+from shop_chassis.telemetry import tracing
+from shop_chassis.telemetry.logs import log
+from shop_payment.domain import Status
+from shop_payment.provider import Provider
+from shop_payment.store import Store
+
+PATIENCE = 0.1  # seconds
+
+Work = Callable[[], Awaitable[Status]]
+Answer = pb.PaymentStatus.ValueType
+
+
+class PaymentRpc:
+    def __init__(self, store: Store, provider: Provider) -> None:
+        self._store = store
+        self._provider = provider
+        self._running: dict[tuple[str, str], asyncio.Task[Answer]] = {}
+
+    async def charge(self, request: pb.ChargeRequest) -> pb.ChargeResponse:
+        work = [(each.order_id, partial(self._charge, each)) for each in request.charges]
+        return pb.ChargeResponse(statuses=await self._run_briefly("charge", work))
+
+    async def void(self, request: pb.VoidRequest) -> pb.VoidResponse:
+        work = [(each, partial(self._void, each)) for each in request.order_ids]
+        return pb.VoidResponse(statuses=await self._run_briefly("void", work))
+
+    async def refund(self, request: pb.RefundRequest) -> pb.RefundResponse:
+        work = [(each, partial(self._refund, each)) for each in request.order_ids]
+        return pb.RefundResponse(statuses=await self._run_briefly("refund", work))
+
+    async def finish(self) -> None:
+        await asyncio.gather(*self._running.values())
+
+    async def _charge(self, new: pb.NewCharge) -> Status:
+        if new.asked_before and (known := await self._store.status_of(new.order_id)):
+            return known
+        redoing.set(new.asked_before)
+        payment = await self._provider.charge(new.order_id, new.amount_minor, new.card)
+        return await self._store.record(payment)
+
+    async def _void(self, order_id: str) -> Status:
+        if known := await self._store.status_of(order_id):
+            return known
+        return await self._store.record(await self._provider.void(order_id))
+
+    async def _refund(self, order_id: str) -> Status:
+        if await self._store.status_of(order_id) is Status.REFUNDED:
+            return Status.REFUNDED
+        return await self._store.record(await self._provider.refund(order_id))
+
+    async def _run_briefly(self, action: str, work: Sequence[tuple[str, Work]]) -> list[Answer]:
+        traces, tasks = tracing.batch_parents(), []
+        for place, (order_id, each) in enumerate(work):
+            key = action, order_id
+            if key not in self._running:
+                self._running[key] = spawn(self._run(key, each, traces.get(place, "")), Context())
+            tasks.append(self._running[key])
+        if tasks:
+            await asyncio.wait(tasks, timeout=PATIENCE)
+        return [task.result() if task.done() else pb.PAYMENT_STATUS_PROCESSING for task in tasks]
+
+    async def _run(self, key: tuple[str, str], work: Work, traceparent: str) -> Answer:
+        action, order_id = key
+        try:
+            with tracing.resume(action, traceparent, SpanKind.INTERNAL):
+                return pb.PaymentStatus.Value(f"PAYMENT_STATUS_{(await work()).name}")
+        except Exception as error:
+            if not isinstance(error, Unavailable):
+                log.exception("the provider's answer is unusable", order_id=order_id)
+            return pb.PAYMENT_STATUS_UNSPECIFIED
+        finally:
+            del self._running[key]

@@ -1,0 +1,1 @@
+"""Prices, coupons, VAT, the delivery fee and display currencies."""

@@ -1,0 +1,82 @@
+"""What a basket costs. Money is whole paisa, and each amount is rounded once, half up."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from shop_chassis.errors import Invalid
+
+VAT_PERCENT = 10
+DELIVERY = 60_00
+FREE_DELIVERY_FROM = 2_000_00  # after the discount, before VAT
+HIGHEST_PRICE = 10_000_000_00
+
+
+class Unquotable(Invalid):
+    pass
+
+
+@dataclass(frozen=True, slots=True)
+class Coupon:
+    code: str
+    percent_off: int
+    amount_off_minor: int
+    min_subtotal_minor: int
+    max_uses: int | None
+    active: bool
+    uses: int = 0
+
+    def check(self) -> None:
+        if (self.percent_off > 0) == (self.amount_off_minor > 0):
+            raise Invalid("bad-coupon", "A coupon takes off either a percentage or an amount.")
+        numbers = self.percent_off, self.amount_off_minor, self.min_subtotal_minor, self.max_uses
+        if self.percent_off > 100 or min(number or 0 for number in numbers) < 0:
+            raise Invalid("bad-coupon", "A coupon takes off 1 to 100%, and has no negative number.")
+
+    def discount(self, subtotal: int) -> int:
+        if not self.active:
+            raise Unquotable("coupon-not-usable", f"The coupon {self.code} has ended.")
+        if self.max_uses is not None and self.uses >= self.max_uses:
+            raise Unquotable("coupon-not-usable", f"The coupon {self.code} is used up.")
+        if subtotal < self.min_subtotal_minor:
+            taka, paisa = divmod(self.min_subtotal_minor, 100)
+            message = f"The coupon {self.code} needs goods worth ৳{taka:,}.{paisa:02} or more."
+            raise Unquotable("coupon-not-usable", message)
+        return min(subtotal, self.amount_off_minor + percent(subtotal, self.percent_off))
+
+
+@dataclass(frozen=True, slots=True)
+class Basket:
+    lines: Sequence[tuple[str, int]]  # SKU and quantity
+    coupon: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Quote:
+    unit_prices: list[int]
+    subtotal: int
+    discount: int
+    vat: int
+    delivery: int
+
+    @property
+    def total(self) -> int:
+        return self.subtotal - self.discount + self.vat + self.delivery
+
+
+def percent(amount: int, rate: int) -> int:
+    return (amount * rate + 50) // 100
+
+
+def quote(basket: Basket, prices: Mapping[str, int], coupon: Coupon | None) -> Quote:
+    """`coupon` is the one that the basket names, if there is such a one."""
+    for sku, _ in basket.lines:
+        if sku not in prices:
+            raise Unquotable("unknown-product", f"There is no product {sku}.")
+    if basket.coupon and coupon is None:
+        raise Unquotable("unknown-coupon", f"There is no coupon {basket.coupon}.")
+    subtotal = sum(prices[sku] * quantity for sku, quantity in basket.lines)
+    discount = coupon.discount(subtotal) if coupon else 0
+    goods = subtotal - discount
+    delivery = 0 if goods >= FREE_DELIVERY_FROM else DELIVERY
+    unit_prices = [prices[sku] for sku, _ in basket.lines]
+    return Quote(unit_prices, subtotal, discount, percent(goods, VAT_PERCENT), delivery)

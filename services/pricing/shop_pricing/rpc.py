@@ -1,0 +1,92 @@
+"""Protobuf in and out."""
+
+from dataclasses import asdict
+
+from shop.pricing.v1 import pricing_pb2 as pb
+from shop_chassis.errors import Invalid
+from shop_pricing.domain import HIGHEST_PRICE, Basket, Coupon, Unquotable
+from shop_pricing.quotes import Outcome, Quotes
+from shop_pricing.store import Store
+
+PAGE = 50
+
+
+class PricingRpc:
+    def __init__(self, store: Store, quotes: Quotes) -> None:
+        self._store = store
+        self._quotes = quotes
+
+    async def get_prices(self, request: pb.GetPricesRequest) -> pb.GetPricesResponse:
+        known = await self._store.prices(list(request.skus))
+        prices = (pb.Price(sku=sku, price_minor=known.get(sku)) for sku in request.skus)
+        return pb.GetPricesResponse(prices=prices)
+
+    async def preview_quotes(self, request: pb.PreviewQuotesRequest) -> pb.PreviewQuotesResponse:
+        outcomes = await self._quotes.preview([_basket(each) for each in request.baskets])
+        return pb.PreviewQuotesResponse(results=map(_result, outcomes))
+
+    async def quote_orders(self, request: pb.QuoteOrdersRequest) -> pb.QuoteOrdersResponse:
+        outcomes = await self._quotes.for_orders(
+            {o.order_id: _basket(o.basket) for o in request.orders}
+        )
+        return pb.QuoteOrdersResponse(
+            results=(_result(outcomes[o.order_id]) for o in request.orders)
+        )
+
+    async def release_coupons(self, request: pb.ReleaseCouponsRequest) -> pb.ReleaseCouponsResponse:
+        await self._quotes.release(list(request.order_ids))
+        return pb.ReleaseCouponsResponse(order_ids=request.order_ids)
+
+    async def set_prices(self, request: pb.SetPricesRequest) -> pb.SetPricesResponse:
+        prices = {each.sku: each.price_minor for each in request.changes}
+        if not all(0 < price <= HIGHEST_PRICE for price in prices.values()):
+            raise Invalid("bad-price", f"A price is from 1 to {HIGHEST_PRICE:,} paisa.")
+        await self._store.set_prices(prices, [c.sku for c in request.changes if c.only_if_new])
+        return pb.SetPricesResponse()
+
+    async def put_coupon(self, request: pb.PutCouponRequest) -> pb.PutCouponResponse:
+        given = request.coupon
+        coupon = Coupon(
+            given.code,
+            given.percent_off,
+            given.amount_off_minor,
+            given.min_subtotal_minor,
+            given.max_uses if given.HasField("max_uses") else None,
+            given.active,
+        )
+        coupon.check()
+        created = await self._store.put_coupon(coupon, only_if_new=request.only_if_new)
+        stored = (await self._store.coupons([coupon.code]))[coupon.code]
+        return pb.PutCouponResponse(coupon=pb.Coupon(**asdict(stored)), created=created)
+
+    async def list_coupons(self, request: pb.ListCouponsRequest) -> pb.ListCouponsResponse:
+        coupons = await self._store.coupons_after(request.cursor, PAGE + 1)
+        return pb.ListCouponsResponse(
+            coupons=(pb.Coupon(**asdict(each)) for each in coupons[:PAGE]),
+            next_cursor=coupons[PAGE - 1].code if len(coupons) > PAGE else "",
+        )
+
+    async def list_currencies(self, _: pb.ListCurrenciesRequest) -> pb.ListCurrenciesResponse:
+        rates = await self._store.currencies()
+        currencies = (pb.Currency(code=code, rate_minor=rate) for code, rate in rates.items())
+        return pb.ListCurrenciesResponse(currencies=currencies)
+
+
+def _basket(basket: pb.Basket) -> Basket:
+    return Basket([(line.sku, line.quantity) for line in basket.lines], basket.coupon)
+
+
+def _result(outcome: Outcome) -> pb.QuoteResult:
+    if isinstance(outcome, Unquotable):
+        return pb.QuoteResult(
+            refusal=pb.QuoteResult.Refusal(cause=outcome.cause, message=str(outcome))
+        )
+    quote = pb.Quote(
+        unit_prices_minor=outcome.unit_prices,
+        subtotal_minor=outcome.subtotal,
+        discount_minor=outcome.discount,
+        vat_minor=outcome.vat,
+        delivery_minor=outcome.delivery,
+        total_minor=outcome.total,
+    )
+    return pb.QuoteResult(quote=quote)
