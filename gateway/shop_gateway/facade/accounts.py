@@ -1,0 +1,94 @@
+"""Who is asking, and signing up, in and out. A guest's cart and orders come along at sign-in."""
+
+from contextlib import suppress
+
+from shop.account.v1 import account_pb2 as pb
+from shop_chassis import deadline
+from shop_chassis.calls.rpc import RpcClient
+from shop_chassis.errors import Denied, Unavailable
+from shop_chassis.ratelimit import RateLimiter
+from shop_gateway.facade.carts import Carts
+from shop_gateway.facade.orders import Orders
+from shop_gateway.facade.sessions import Session, Sessions
+
+BURST_SECONDS = 4  # a customer may spend this many seconds of their rate at once
+ADOPT_WITHIN = 0.2  # seconds
+
+
+class Accounts:
+    def __init__(self, client: RpcClient, sessions: Sessions, carts: Carts, orders: Orders) -> None:
+        self._control = client.dependency.control
+        self._sessions = sessions
+        self._carts = carts
+        self._orders = orders
+        self._limiter = RateLimiter()
+        self._sign_up = client.single("SignUp", pb.SignUpRequest, pb.SignUpResponse)
+        self._sign_in = client.single("SignIn", pb.SignInRequest, pb.SignInResponse)
+        self._request_reset = client.single(
+            "RequestPasswordReset", pb.RequestPasswordResetRequest, pb.RequestPasswordResetResponse
+        )
+        self._reset = client.single(
+            "ResetPassword", pb.ResetPasswordRequest, pb.ResetPasswordResponse
+        )
+
+    async def identify(self, token: str) -> Session | None:
+        """Call once for each request, since it counts toward the customer's rate limit."""
+        session = await self._sessions.find(token)
+        if session is None:
+            return None
+        rate = self._control.policy.serving.customer_rate
+        burst = rate * BURST_SECONDS
+        if not (session.staff or self._limiter.allow(session.customer_id, rate=rate, burst=burst)):
+            raise Denied("rate-limited", f"One customer may make {rate:g} requests a second.")
+        if session.guest_id:
+            await self._adopt_orders(session)
+        return session
+
+    async def sign_up(
+        self, email: str, password: str, name: str, before: Session | None
+    ) -> Session:
+        answer = await self._sign_up(pb.SignUpRequest(email=email, password=password, name=name))
+        return await self._enter(answer.account, before)
+
+    async def sign_in(self, email: str, password: str, before: Session | None) -> Session:
+        answer = await self._sign_in(pb.SignInRequest(email=email, password=password))
+        return await self._enter(answer.account, before)
+
+    async def request_reset(self, email: str, language: str) -> None:
+        await self._request_reset(pb.RequestPasswordResetRequest(email=email, language=language))
+
+    async def reset_password(self, token: str, password: str, before: Session | None) -> Session:
+        answer = await self._reset(pb.ResetPasswordRequest(token=token, password=password))
+        await self._sessions.end_all(answer.account.id)
+        return await self._enter(answer.account, before)
+
+    async def _enter(self, account: pb.Account, before: Session | None) -> Session:
+        guest_id = before.customer_id if before and not before.signed_in else ""
+        if guest_id:
+            await self._carts.merge(guest_id, account.id)
+        session = await self._sessions.open(account, guest_id)
+        if guest_id:
+            await self._adopt_orders(session)
+        if before:
+            with suppress(Unavailable):  # the new token must reach its holder all the same
+                await self._sessions.end(before)
+        return session
+
+    async def _adopt_orders(self, session: Session) -> None:
+        """While the order service is down, the session's next request tries again."""
+        with suppress(Unavailable), deadline.within(ADOPT_WITHIN):
+            await self._orders.adopt(session.guest_id, session.customer_id)
+            session.guest_id = ""
+            await self._sessions.update(session)
+
+
+def require_account(session: Session) -> Session:
+    if not session.signed_in:
+        raise Denied("account-needed", "Sign in to an account first.")
+    return session
+
+
+def require_staff(session: Session) -> Session:
+    if not session.staff:
+        raise Denied("not-staff", "Only staff may do that.")
+    return session

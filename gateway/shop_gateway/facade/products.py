@@ -1,0 +1,192 @@
+"""A product as a shopper sees it, put together from catalog, pricing and inventory.
+
+Each of the three has its own cache, which is also its fallback. `degraded` names the ones that
+did not answer. A value that is not known is None, never 0.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from shop.catalog.v1 import catalog_pb2 as catalog
+from shop.inventory.v1 import inventory_pb2 as inventory
+from shop.pricing.v1 import pricing_pb2 as pricing
+from shop_chassis.cache import Cache, Cached, V
+from shop_chassis.calls.fanout import FanOut
+from shop_chassis.calls.rpc import RpcClient
+from shop_chassis.errors import NotFound, Unavailable
+from shop_gateway.fields import SKU
+
+PAGE_WEIGHT = 50  # a cached page of products takes about as much memory as this many single ones
+
+
+class Search(NamedTuple):
+    words: str = ""
+    category: str = ""
+    min_price_minor: int | None = None
+    max_price_minor: int | None = None
+    sort: "catalog.Sort.ValueType" = catalog.SORT_UNSPECIFIED
+    cursor: str = ""
+    page_size: int = 0
+
+
+class Entry(NamedTuple):
+    """What the catalog says of a product. Unlike a message, it keeps no whole answer in memory."""
+
+    sku: str
+    name: str
+    name_bn: str = ""
+    category: str = ""  # a slug
+    category_name: str = ""
+    category_name_bn: str = ""
+    description: str = ""
+    description_bn: str = ""
+    picture: str = ""
+
+
+@dataclass(slots=True)
+class Offer:
+    entry: Entry
+    price_minor: int | None  # the last one known, if pricing is degraded
+    available: int | None
+    degraded: list[str]
+
+
+@dataclass(slots=True)
+class Shelf:
+    offers: list[Offer]
+    next_cursor: str
+    degraded: list[str]
+
+
+class Products:
+    def __init__(
+        self, names: RpcClient, prices: RpcClient, stock: RpcClient, fan_out: FanOut
+    ) -> None:
+        self._fan_out = fan_out
+        self._get_products = names.plural("GetProducts", str, catalog.Product)
+        self._search = names.plural("SearchProducts", catalog.Search, catalog.ProductPage)
+        self._get_companions = names.plural("GetBoughtTogether", str, catalog.Companions)
+        self._list_categories = names.single(
+            "ListCategories", catalog.ListCategoriesRequest, catalog.ListCategoriesResponse
+        )
+        self._get_prices = prices.plural("GetPrices", str, pricing.Price)
+        self._get_stock = stock.plural("GetStock", str, inventory.Stock)
+
+        source = names.dependency
+        self._entries = Cache("products", source, self._load_entries)
+        self._pages = Cache("searches", source, self._load_pages, weight=PAGE_WEIGHT)
+        self._companions = Cache("companions", source, self._load_companions, weight=10)
+        self._categories = Cache("categories", source, self._load_categories)
+        self._prices = Cache("prices", prices.dependency, self._load_prices)
+        self._stock = Cache("stock", stock.dependency, self._load_stock)
+
+    async def one(self, sku: str) -> Offer:
+        if not SKU.fullmatch(sku):
+            raise _unknown()
+        entry, price, stock = await self._fan_out(
+            self._entries.get(sku), self._prices.get(sku), self._stock.get(sku)
+        )
+        return _offer(_known(entry), entry.degraded, price, stock)
+
+    async def entry(self, sku: str) -> Entry:
+        """Needs the catalog alone."""
+        if not SKU.fullmatch(sku):
+            raise _unknown()
+        return _known(await self._entries.get(sku))
+
+    async def named(self, skus: Sequence[str]) -> list[Entry]:
+        """For the lines of a cart or an order. A product whose name is unknown goes by its SKU."""
+        found = await self._entries.many(skus)
+        return [each.value or Entry(sku, sku) for sku, each in zip(skus, found, strict=True)]
+
+    async def many(self, skus: Sequence[str]) -> list[Offer]:
+        entries, prices, stock = await self._fan_out(
+            self._entries.many(skus), self._prices.many(skus), self._stock.many(skus)
+        )
+        return [
+            _offer(entry.value or Entry(sku, sku), entry.degraded, price, units)
+            for sku, entry, price, units in zip(skus, entries, prices, stock, strict=True)
+        ]
+
+    async def search(self, search: Search) -> Shelf:
+        page = await self._pages.get(search)
+        entries, next_cursor = _known(page)
+        return await self._shelf(entries, next_cursor, page.degraded)
+
+    async def bought_together(self, sku: str) -> Shelf:
+        """Empty while it cannot be known."""
+        found = await self._companions.get(sku)
+        return await self._shelf(found.value or [], "", found.degraded)
+
+    async def categories(self) -> Sequence[catalog.Category] | None:
+        """None while they cannot be known."""
+        return (await self._categories.get("all")).value
+
+    def forget(self, sku: str) -> None:
+        for cache in self._entries, self._prices, self._stock:
+            cache.forget(sku)
+
+    async def _shelf(self, entries: list[Entry], next_cursor: str, stale: bool) -> Shelf:
+        skus = [entry.sku for entry in entries]
+        prices, stock = await self._fan_out(self._prices.many(skus), self._stock.many(skus))
+        offers = [_offer(e, stale, p, s) for e, p, s in zip(entries, prices, stock, strict=True)]
+        degraded = {name for offer in offers for name in offer.degraded}
+        return Shelf(offers, next_cursor, sorted(degraded | {"catalog"} if stale else degraded))
+
+    async def _load_entries(self, skus: list[str]) -> list[Entry | None]:
+        return [_entry(each) if each.sku else None for each in await self._get_products.many(skus)]
+
+    async def _load_pages(self, searches: list[Search]) -> list[tuple[list[Entry], str]]:
+        pages = await self._search.many([catalog.Search(**each._asdict()) for each in searches])
+        return [(list(map(_entry, page.products)), page.next_cursor) for page in pages]
+
+    async def _load_companions(self, skus: list[str]) -> list[list[Entry]]:
+        return [list(map(_entry, each.products)) for each in await self._get_companions.many(skus)]
+
+    async def _load_categories(self, _: list[str]) -> list[list[catalog.Category]]:
+        return [list((await self._list_categories(catalog.ListCategoriesRequest())).categories)]
+
+    async def _load_prices(self, skus: list[str]) -> list[int | None]:
+        prices = await self._get_prices.many(skus)
+        return [each.price_minor if each.HasField("price_minor") else None for each in prices]
+
+    async def _load_stock(self, skus: list[str]) -> list[int]:
+        return [each.available for each in await self._get_stock.many(skus)]
+
+
+def _offer(entry: Entry, stale: bool, price: Cached[int], stock: Cached[int]) -> Offer:
+    degraded = []
+    if stale:
+        degraded.append("catalog")
+    if price.degraded:
+        degraded.append("pricing")
+    if stock.degraded:
+        degraded.append("inventory")
+    # An old price is worth showing. An old count of stock is not.
+    return Offer(entry, price.value, None if stock.degraded else stock.value, degraded)
+
+
+def _entry(product: catalog.Product) -> Entry:
+    category = product.category
+    return Entry(
+        product.sku,
+        product.name,
+        product.name_bn,
+        category.slug,
+        category.name,
+        category.name_bn,
+        product.description,
+        product.description_bn,
+        product.picture,
+    )
+
+
+def _known(found: Cached[V]) -> V:
+    if found.value is not None:
+        return found.value
+    raise Unavailable("catalog", "nothing cached") if found.degraded else _unknown()
+
+
+def _unknown() -> NotFound:
+    return NotFound("no-such-product", "There is no such product.")

@@ -1,0 +1,99 @@
+"""Every way that a request can fail, as an RFC 9457 problem. Each cause has its own `type`."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from fastapi.exceptions import RequestValidationError
+from starlette.exceptions import HTTPException
+from starlette.responses import Response
+
+from shop_chassis.admission import OVERLOADED
+from shop_chassis.errors import Conflict, Denied, NotFound, Refused, Unavailable
+from shop_gateway.fields import BODY_BYTES
+
+MEDIA_TYPE = "application/problem+json"
+
+_STATUS_OF_KIND: dict[type[Refused], int] = {Denied: 403, NotFound: 404, Conflict: 409}
+_STATUS_OF_CAUSE = {
+    "missing-key": 400,
+    "not-signed-in": 401,
+    "wrong-credentials": 401,
+    "card-declined": 402,
+    "out-of-stock": 409,
+    "price-changed": 409,
+    "order-expired": 409,
+    "queue-full": 429,
+    "rate-limited": 429,
+    "too-many-attempts": 429,
+}
+_HEADERS = {
+    401: {"www-authenticate": "Bearer"},
+    429: {"retry-after": "1"},
+    503: {"retry-after": "1"},
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    status: int
+    cause: str
+    detail: str  # safe for a customer to read
+    extra: Mapping[str, Any] = field(default_factory=dict)
+    own_headers: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def headers(self) -> dict[str, str]:
+        return {"cache-control": "no-store", **_HEADERS.get(self.status, {}), **self.own_headers}
+
+    def response(self) -> Response:
+        body = {
+            "type": f"/problems/{self.cause}",
+            "title": self.cause.replace("-", " ").capitalize(),
+            "status": self.status,
+            "detail": self.detail,
+            **self.extra,
+        }
+        return Response(orjson.dumps(body), self.status, self.headers, MEDIA_TYPE)
+
+
+TOO_LARGE = Problem(413, "body-too-large", f"A request may hold {BODY_BYTES // 1024} KiB at most.")
+
+
+def of(error: Exception) -> Problem:
+    match error:
+        case Refused():
+            by_kind = _STATUS_OF_KIND.get(type(error), 422)
+            return Problem(_STATUS_OF_CAUSE.get(error.cause, by_kind), error.cause, str(error))
+        case Unavailable(reason=reason) if reason == OVERLOADED:
+            return Problem(503, "overloaded", "The shop is very busy. Try again in a moment.")
+        case Unavailable():
+            detail = "A part of the shop is not answering. Try again: it is safe to resend."
+            return Problem(503, "unavailable", detail, {"dependency": error.dependency})
+        case RequestValidationError():
+            return invalid(error.errors())
+        case HTTPException(status_code=413):
+            return TOO_LARGE
+        case HTTPException():
+            cause = HTTPStatus(error.status_code).name.lower().replace("_", "-")
+            return Problem(error.status_code, cause, f"{error.detail}.", {}, error.headers or {})
+    return Problem(500, "internal-error", "Something went wrong on our side.")
+
+
+def rejected(order_id: str, cause: str, message: str) -> Problem:
+    return Problem(_STATUS_OF_CAUSE.get(cause, 422), cause, message, {"order_id": order_id})
+
+
+def invalid(errors: Sequence[Any]) -> Problem:
+    """From pydantic's errors. The input is never repeated, since it may be a password."""
+    listed = [
+        {
+            "field": ascii(".".join(map(str, each["loc"])))[1:-1].removeprefix("body.")[:100],
+            "message": each["msg"].removeprefix("Value error, "),
+        }
+        for each in errors[:20]
+    ]
+    detail = "; ".join(f"{each['field']}: {each['message']}" for each in listed[:3])
+    return Problem(422, "invalid-input", detail, {"errors": listed})
