@@ -1,0 +1,189 @@
+# The whole shop. `docker compose up` runs it as it stands, and where there is no Docker
+# `shop up` runs the same entries as plain processes.
+#
+# `x-secrets` names what `keys` writes to /secrets/NAME, a folder that only that entry's user can
+# read. An entry with a `database_password` also gets a Postgres role and schema of its own name.
+name: bazarghar
+
+x-image: &image
+  image: bazarghar
+  build: .
+  init: true
+  volumes: [secrets:/secrets:ro]
+
+x-environment: &environment
+  SHOP_HOST: 0.0.0.0
+  SHOP_PUBLIC_URL: http://localhost:${SHOP_PORT:-8080}
+  SHOP_REDIS_URL: redis://redis:6379
+  SHOP_DATABASE_URL: postgresql://postgres:5432/shop
+  OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-http://lab:8000}
+
+x-healthcheck: &healthcheck
+  interval: 2s
+  timeout: 2s
+  retries: 3
+  start_period: 60s
+
+x-service: &service
+  <<: *image
+  restart: unless-stopped
+  environment: *environment
+  x-secrets: [certificate, database_password, redis_password]
+  depends_on:
+    init: {condition: service_completed_successfully}
+  healthcheck:
+    <<: *healthcheck
+    test: [CMD, sh, /app/deploy/probe.sh, "8000", /ready]
+
+services:
+  # ---- The way in
+  edge:
+    image: caddy:2.11
+    restart: unless-stopped
+    command: [caddy, run, --adapter, caddyfile, --config, /app/deploy/Caddyfile]
+    volumes: [./deploy:/app/deploy:ro]
+    ports: ["127.0.0.1:${SHOP_PORT:-8080}:8080"]
+
+  gateway:
+    <<: *service
+    command: [python, -m, shop_gateway]
+    user: "10001"
+    x-secrets: [certificate, redis_password, session_key]
+    deploy: {replicas: 2}
+
+  # ---- The services
+  catalog:
+    <<: *service
+    command: [python, -m, shop_catalog]
+    user: "10002"
+
+  pricing:
+    <<: *service
+    command: [python, -m, shop_pricing]
+    user: "10003"
+
+  inventory:
+    <<: *service
+    command: [python, -m, shop_inventory]
+    user: "10004"
+
+  order:
+    <<: *service
+    command: [python, -m, shop_order]
+    user: "10005"
+
+  payment:
+    <<: *service
+    command: [python, -m, shop_payment]
+    user: "10006"
+    x-secrets: [certificate, database_password, redis_password, provider_token]
+    environment:
+      <<: *environment
+      SHOP_PROVIDER_URL: http://provider:8000
+
+  review:
+    <<: *service
+    command: [python, -m, shop_review]
+    user: "10007"
+
+  notification:
+    <<: *service
+    command: [python, -m, shop_notification]
+    user: "10008"
+    environment:
+      <<: *environment
+      SHOP_SMTP_URL: smtp://mail:1025
+
+  account:
+    <<: *service
+    command: [python, -m, shop_account]
+    user: "10009"
+    x-secrets: [certificate, database_password, redis_password, staff_password]
+
+  # ---- Stand-ins for the outside world
+  provider:
+    <<: *service
+    command: [python, -m, shop_lab.provider]
+    user: "10101"
+    x-secrets: [database_password, redis_password, provider_token]
+    ports: ["127.0.0.1:${SHOP_PROVIDER_PORT:-8090}:8000"]
+
+  mail:
+    image: axllent/mailpit:v1.30
+    restart: unless-stopped
+    environment:
+      MP_MAX_MESSAGES: "5000"
+      MP_SMTP_DISABLE_RDNS: "true"
+      MP_DISABLE_VERSION_CHECK: "true"
+    ports: ["127.0.0.1:${SHOP_MAIL_PORT:-8025}:8025"]
+
+  # ---- The live view
+  lab:
+    <<: *service
+    command: [python, -m, shop_lab.live]
+    user: "10102"
+    x-secrets: [audit_password, redis_password]
+    depends_on:
+      keys: {condition: service_completed_successfully}
+    ports: ["127.0.0.1:${SHOP_LAB_PORT:-8081}:8000"]
+
+  # ---- Stores
+  postgres:
+    image: postgres:18.6
+    restart: unless-stopped
+    command: [postgres, -c, max_connections=100, -c, shared_buffers=96MB, -c, io_method=sync]
+    environment:
+      POSTGRES_DB: shop
+      POSTGRES_PASSWORD_FILE: /secrets/postgres/postgres_password
+      POSTGRES_INITDB_ARGS: --encoding=UTF8 --locale=C.UTF-8
+    volumes: [postgres:/var/lib/postgresql, secrets:/secrets:ro]
+    x-secrets: [postgres_password]
+    depends_on:
+      keys: {condition: service_completed_successfully}
+    healthcheck:
+      <<: *healthcheck
+      test: [CMD, pg_isready, -h, 127.0.0.1]
+
+  redis:
+    image: redis:8.10.1
+    restart: unless-stopped
+    command: [redis-server, /secrets/redis/redis.conf, --appendonly, "yes", --appendfsync, always]
+    volumes: [redis:/data, secrets:/secrets:ro]
+    x-secrets: [redis.conf]
+    x-secrets-owner: 999
+    depends_on:
+      keys: {condition: service_completed_successfully}
+
+  # ---- Run once at each start, in this order
+  keys:
+    <<: *image
+    command: [python, -m, shop_lab.setup.keys]
+    environment: *environment
+    volumes: [secrets:/secrets]
+
+  init:
+    <<: *image
+    command: [python, -m, shop_lab.setup.roles]
+    environment: *environment
+    depends_on:
+      postgres: {condition: service_healthy}
+
+  seed:
+    <<: *image
+    command: [python, -m, shop_lab.setup.seed]
+    user: "10103"
+    x-secrets: [staff_password]
+    environment:
+      SHOP_URL: http://edge:8080
+    depends_on:
+      edge: {condition: service_started}
+      gateway: {condition: service_healthy}
+      account: {condition: service_healthy}
+      catalog: {condition: service_healthy}
+      pricing: {condition: service_healthy}
+      inventory: {condition: service_healthy}
+
+volumes:
+  postgres:
+  redis:
+  secrets:

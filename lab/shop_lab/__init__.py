@@ -1,0 +1,1 @@
+"""Everything around the shop: the `shop` command, both runtimes, the audit and the lab."""

@@ -1,0 +1,30 @@
+"""The `shop` command. Each module here has `commands` to add to it.
+
+Every module is imported for every command, so each imports slow things inside its functions.
+"""
+
+import importlib
+import pkgutil
+import sys
+
+import typer
+
+from shop_lab.errors import ShopError
+
+app = typer.Typer(
+    name="shop",
+    help="Run Bazarghar, break it, and check that nothing was lost. SHOP_HOME chooses the stack.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for module in sorted(pkgutil.iter_modules(__path__), key=lambda each: each.name != "running"):
+    app.add_typer(importlib.import_module(f"{__name__}.{module.name}").commands)
+
+
+def main() -> None:
+    try:
+        app()
+    except ShopError as error:
+        print(f"shop: {error}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,101 @@
+"""Commands that start, stop and show the shop."""
+
+import json
+import time
+from enum import StrEnum
+from typing import Annotated
+
+from rich.console import Console
+from rich.table import Table
+from typer import Argument, Option, Typer
+
+from shop_lab import topology
+from shop_lab.errors import ShopError
+from shop_lab.stack import Stack
+
+commands = Typer()
+
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+
+_COLOURS = {"ready": "green", "unready": "yellow", "frozen": "cyan", "stopped": "red"}
+
+
+class RuntimeName(StrEnum):
+    LOCAL = "local"
+    COMPOSE = "compose"
+
+
+@commands.command()
+def up(
+    runtime: Annotated[RuntimeName | None, Option(help="Default: Compose, where it works.")] = None,
+    port: Annotated[int | None, Option(min=0, max=65535, help="Default: 8080, if free.")] = None,
+) -> None:
+    """Start the shop, and wait until it is ready. Safe to repeat."""
+    stack, started = Stack(), time.monotonic()
+    stack.up(
+        runtime,
+        port,
+        lambda step: print(f"{time.monotonic() - started:5.1f} s  {step}", flush=True),
+    )
+    print(f"\nBazarghar is up, after {time.monotonic() - started:.0f} s.\n")
+    _print_addresses(stack)
+    print("\nNow break it:  shop kill pricing    then:  shop start pricing,  shop audit")
+
+
+@commands.command()
+def down() -> None:
+    """Stop the shop, and keep its data."""
+    Stack().down()
+    print("Stopped. The data is kept.")
+
+
+@commands.command()
+def reset(yes: Annotated[bool, Option("--yes", help="Really delete it.")] = False) -> None:
+    """Stop the shop, and delete its data."""
+    stack = Stack()
+    if not yes:
+        raise ShopError(f"This deletes every order and product in {stack.home.path}. Add --yes.")
+    stack.reset()
+    print("Stopped. The data is deleted.")
+
+
+@commands.command()
+def status(as_json: AsJson = False) -> None:
+    """Show the URLs, the staff login and the state of each instance."""
+    stack = Stack()
+    report = stack.status()
+    if as_json:
+        print(json.dumps(report, indent=2))
+        return
+    table = Table("instance", "state", "pid", "probes", box=None)
+    for each in report["instances"]:
+        state = f"[{_COLOURS[each['state']]}]{each['state']}"
+        table.add_row(each["name"], state, str(each["pid"] or ""), each["probe_url"])
+    Console().print(table, "")
+    _print_addresses(stack)
+
+
+@commands.command()
+def logs(
+    name: Annotated[str | None, Argument(help="A service or one instance. Default: all.")] = None,
+    lines: Annotated[int, Option("--lines", "-n", min=0, help="From each instance.")] = 50,
+    follow: Annotated[bool, Option("--follow", "-f", help="Keep printing.")] = False,
+) -> None:
+    """Print the end of the logs."""
+    runtime = Stack().runtime
+    names = [each.name for each in runtime.instances() if name in (None, each.name, each.part)]
+    names += [
+        part.name for part in topology.parts().values() if part.one_shot and part.name == name
+    ]
+    if not names:
+        raise ShopError(f"There is no {name!r}. `shop status` lists the instances.")
+    for line in runtime.logs(names, lines, follow):
+        print(line, flush=follow)
+
+
+def _print_addresses(stack: Stack) -> None:
+    staff = stack.staff()
+    print(f"  shop       {stack.url('shop')}")
+    print(f"  live view  {stack.url('lab')}")
+    print(f"  e-mail     {stack.url('mail')}")
+    print(f"  staff      {stack.url('shop')}/staff  ({staff['email']}, {staff['password']})")

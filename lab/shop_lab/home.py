@@ -1,0 +1,72 @@
+"""A stack's home: the folder for its data, logs and secrets, and what it remembers of itself."""
+
+import fcntl
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import platformdirs
+from pydantic import BaseModel
+
+from shop_lab import project
+
+
+class State(BaseModel):
+    runtime: str | None = None
+    ports: dict[str, int] = {}  # "order-1:8000" -> the port on 127.0.0.1
+    replicas: dict[str, int] = {}  # where `shop scale` has changed them
+    environment: dict[str, dict[str, str]] = {}  # by part; laid over docker-compose.yml's
+
+
+class Home:
+    def __init__(self, path: Path | None = None) -> None:
+        self.path = (path or _default()).expanduser().absolute()
+        self._state_file = self.path / "state.json"
+
+    def folder(self, name: str) -> Path:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        folder = self.path / name
+        folder.mkdir(mode=0o700, exist_ok=True)
+        return folder
+
+    def state(self) -> State:
+        if not self._state_file.exists():
+            return State()
+        return State.model_validate_json(self._state_file.read_bytes())
+
+    @contextmanager
+    def changing_state(self) -> Iterator[State]:
+        with self.lock("state"):
+            state = self.state()
+            yield state
+            write_whole(self._state_file, state.model_dump_json(indent=2).encode())
+
+    @contextmanager
+    def lock(self, name: str) -> Iterator[None]:
+        with locked(self.folder("locks") / name):
+            yield
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other commands out. The lock dies with its process, so none is ever left behind."""
+    with path.open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        yield
+
+
+def write_whole(path: Path, content: bytes, owner: int | None = None) -> None:
+    """Write a private file so that an interruption leaves the old content or the new."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    draft.touch(0o600)
+    draft.write_bytes(content)
+    if owner is not None:
+        os.chown(draft, owner, -1)
+    draft.replace(path)
+
+
+def _default() -> Path:
+    if chosen := os.environ.get("SHOP_HOME"):
+        return Path(chosen)
+    return platformdirs.user_data_path("bazarghar") if project.INSTALLED else project.ROOT / ".shop"

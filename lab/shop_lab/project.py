@@ -1,0 +1,8 @@
+"""Where docker-compose.yml and deploy/ are: in the checkout, or inside an installed package."""
+
+from pathlib import Path
+
+_PACKAGED = Path(__file__).parent / "project_files"
+
+INSTALLED = _PACKAGED.exists()
+ROOT = _PACKAGED if INSTALLED else Path(__file__).parents[2]

@@ -1,0 +1,1 @@
+"""A simulated card processor. It stands outside the shop, and keeps a ledger of its own."""

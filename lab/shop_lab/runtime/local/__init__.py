@@ -1,0 +1,1 @@
+"""The local runtime: every part as a plain process. It needs no Docker and no root."""

@@ -1,0 +1,42 @@
+"""What the official PostgreSQL image does on its first start."""
+
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from shop_lab.runtime.local.launch import DATA
+from shop_lab.runtime.local.plans import Plan
+from shop_lab.runtime.local.programs import program
+from shop_lab.topology import Part
+
+# The cluster gets its real name last, so an interrupted start leaves only a draft to throw away.
+_SCRIPT = """
+    set -e
+    printf %s "$PASSWORD" > "$1/password"
+    "$BIN/initdb" -D "$1/draft" -U postgres -A scram-sha-256 --pwfile "$1/password" $OPTIONS
+    rm "$1/password"
+    echo "CREATE DATABASE $DATABASE" | "$BIN/postgres" --single -D "$1/draft" postgres
+    mv "$1/draft" "$1/data"
+"""
+
+
+def create(folder: Path, part: Part, password: str, run: Callable[[str, Plan], None]) -> None:
+    if (folder / "data").exists():
+        return
+    shutil.rmtree(folder / "draft", ignore_errors=True)
+    environment = {
+        "PATH": "/usr/bin:/bin",
+        "BIN": str(Path(program("initdb")).parent),
+        "PASSWORD": password,
+        "OPTIONS": part.environment["POSTGRES_INITDB_ARGS"],
+        "DATABASE": part.environment["POSTGRES_DB"],
+    }
+    arguments = ["/bin/sh", "-c", _SCRIPT, "initdb", DATA]
+    run("initdb", Plan(arguments, environment, str(folder), refuses_root=True))
+
+
+def is_ready(address: str) -> bool:
+    host, port = address.split(":")
+    ask = [program("pg_isready"), "-q", "-t", "1", "-h", host, "-p", port, "-U", "postgres"]
+    return subprocess.run(ask).returncode == 0

@@ -1,0 +1,53 @@
+"""Ports on 127.0.0.1. A stack keeps the ones it had, unless something else has taken them."""
+
+import random
+import socket
+from collections.abc import Collection
+
+from shop_lab.errors import ShopError
+from shop_lab.home import Home
+
+SHOP = "edge-1:8080"
+USUAL = {SHOP: 8080, "lab-1:8000": 8081, "provider-1:8000": 8090, "mail-1:8025": 8025}
+SPARE = range(20_000, 32_000)  # below those that the system hands to outgoing connections
+
+
+class Claims:
+    """Holds each port that it assigns, so that a stack starting alongside cannot pick it too."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = home
+        self._held: dict[str, socket.socket] = {}
+
+    def assign(self, wanted: list[str], running: Collection[str], shop: int | None = None) -> None:
+        """`wanted` is like ["order-1:8000"]. A running instance holds its ports itself."""
+        with self._home.changing_state() as state:
+            ports = state.ports
+            if shop and not (ports.get(SHOP) == shop and "edge-1" in running):
+                if not self._hold(SHOP, shop):
+                    raise ShopError(f"Port {shop} is taken. Choose another, or leave out --port.")
+                ports[SHOP] = shop
+            for key in sorted(wanted, key=lambda key: key != SHOP):
+                if key in self._held or (key in ports and key.partition(":")[0] in running):
+                    continue
+                # The stack that has the usual shop port gets the other usual ones too.
+                first = shop is None if key == SHOP else ports.get(SHOP) == USUAL[SHOP]
+                others = {port for other, port in ports.items() if other != key}
+                choices = [ports.get(key), first and USUAL.get(key), *random.sample(SPARE, 50)]
+                ports[key] = next(
+                    port
+                    for port in choices
+                    if port and port not in others and self._hold(key, port)
+                )
+
+    def release(self, instance: str | None = None) -> None:
+        for key in list(self._held):
+            if instance in (None, key.partition(":")[0]):
+                self._held.pop(key).close()
+
+    def _hold(self, key: str, port: int) -> bool:
+        try:
+            self._held[key] = socket.create_server(("127.0.0.1", port))
+        except OSError:
+            return False
+        return True

@@ -1,0 +1,1 @@
+"""Jobs that run once at each start: keys, roles, then the seed data. All are safe to repeat."""

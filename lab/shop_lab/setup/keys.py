@@ -1,0 +1,70 @@
+"""Generate the secrets, and give each part only those that docker-compose.yml lists for it.
+
+The originals stay in the folder `keys`. What exists is kept, except a certificate near its end.
+"""
+
+import os
+import secrets
+from collections.abc import Callable
+from pathlib import Path
+
+from shop_chassis.settings import Settings
+from shop_lab import topology
+from shop_lab.home import write_whole
+from shop_lab.setup import certificates
+
+ORIGINALS = "keys"
+
+
+def write_all(root: Path, *, hand_over: bool) -> None:
+    """With `hand_over`, each folder goes to the user that its part's container runs as."""
+    originals = root / ORIGINALS
+    originals.mkdir(mode=0o700, parents=True, exist_ok=True)
+    for part in topology.parts().values():
+        if not part.secrets:
+            continue
+        folder, owner = root / part.name, part.secrets_owner if hand_over else None
+        folder.mkdir(mode=0o700, exist_ok=True)
+        if owner is not None:
+            os.chown(folder, owner, -1)
+        for secret in part.secrets:
+            for name, content in _files(secret, part.name, originals).items():
+                if not (folder / name).exists() or (folder / name).read_bytes() != content:
+                    write_whole(folder / name, content, owner)
+
+
+def _files(secret: str, holder: str, originals: Path) -> dict[str, bytes]:
+    def kept(name: str, make: Callable[[], bytes] = _password) -> bytes:
+        if not (originals / name).exists():
+            write_whole(originals / name, make())
+        return (originals / name).read_bytes()
+
+    match secret:
+        case "certificate":
+            authority_key = kept("ca.key", certificates.new_key)
+            key = kept(f"{holder}.key", certificates.new_key)
+            issued = originals / f"{holder}.pem"
+            if issued.exists() and certificates.due_for_renewal(issued.read_bytes()):
+                issued.unlink()
+            return {
+                "ca.pem": kept("ca.pem", lambda: certificates.authority(authority_key)),
+                "key.pem": key,
+                "cert.pem": kept(
+                    issued.name, lambda: certificates.issue(holder, key, authority_key)
+                ),
+            }
+        case "database_password":
+            return {secret: kept(f"{holder}.{secret}")}
+        case "redis.conf":
+            return {secret: b"requirepass %s\n" % kept("redis_password")}
+        case _:
+            return {secret: kept(secret)}
+
+
+def _password() -> bytes:
+    return secrets.token_hex(16).encode()
+
+
+if __name__ == "__main__":
+    settings = Settings()
+    write_all(settings.secrets, hand_over=settings.host == "0.0.0.0")  # as in a container

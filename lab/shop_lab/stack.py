@@ -1,0 +1,241 @@
+"""One running shop, and what the `shop` commands do to it, on either runtime."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from functools import cached_property
+from typing import Any
+
+from shop_chassis.faults import Fault
+from shop_lab import policies, topology
+from shop_lab.errors import ShopError
+from shop_lab.home import Home, State
+from shop_lab.runtime import Instance, Progress, Runtime, waiting
+from shop_lab.runtime.choice import choose_runtime, open_runtime
+from shop_lab.switches import RedisAway, Switches
+
+STAFF_EMAIL = "staff@bazarghar.example"
+URLS = {
+    "shop": ("edge", 8080),
+    "lab": ("lab", 8000),
+    "provider": ("provider", 8000),
+    "mail": ("mail", 8025),
+}
+OBEY_WITHIN = 5  # seconds for a switch to reach every process
+
+
+class Stack:
+    def __init__(self, home: Home | None = None) -> None:
+        self.home = home or Home()
+
+    @cached_property
+    def runtime(self) -> Runtime:
+        if (name := self.home.state().runtime) is None:
+            raise ShopError(f"There is no shop in {self.home.path} yet. Run `shop up`.")
+        return open_runtime(name, self.home)
+
+    @property
+    def switches(self) -> Switches:
+        address = self.runtime.address("redis", 6379)
+        return Switches(f"redis://{address}", self.runtime.secret("redis_password"))
+
+    def url(self, name: str) -> str:
+        return f"http://{self.runtime.address(*URLS[name])}"
+
+    def database_url(self, role: str = "audit") -> str:
+        """For `audit`, which reads everything, for `postgres`, or for a service's own role."""
+        secret = (
+            f"{role}_password" if role in ("audit", "postgres") else f"{role}.database_password"
+        )
+        address = self.runtime.address("postgres", 5432)
+        return f"postgresql://{role}:{self.runtime.secret(secret)}@{address}/shop"
+
+    def staff(self) -> dict[str, str]:
+        return {"email": STAFF_EMAIL, "password": self.runtime.secret("staff_password")}
+
+    def up(
+        self,
+        runtime: str | None = None,
+        port: int | None = None,
+        progress: Progress = lambda _: None,
+        only: list[str] | None = None,
+    ) -> None:
+        """`only` starts just some parts, with whatever they depend on."""
+        with self.home.lock("up"):
+            chosen = choose_runtime(runtime, self.home, progress)
+            with self.home.changing_state() as state:
+                state.runtime = chosen
+            if self._is_up():
+                self._undrain(self.runtime.instances())
+            names = topology.with_dependencies([*(only or topology.parts()), "redis"])
+            self.runtime.up(names, port, progress)
+            self._route()
+
+    def down(self) -> None:
+        if self.home.state().runtime:
+            with self.home.lock("up"):
+                if self._is_up():  # or the next start would find itself broken
+                    with suppress(RedisAway):
+                        self.switches.clear_faults()
+                    self._undrain(self.runtime.instances())
+                self.runtime.down()
+
+    def reset(self) -> None:
+        self.down()
+        if self.home.state().runtime:
+            self.runtime.delete_data()
+            del self.runtime
+            with self.home.changing_state() as state:
+                vars(state).update(vars(State()))
+            shutil.rmtree(self.home.path / "locks")
+
+    def status(self) -> dict[str, Any]:
+        instances = self.runtime.instances()
+        with ThreadPoolExecutor(len(instances) or 1) as threads:
+            ready = threads.map(self.runtime.is_ready, instances)
+        return {
+            "runtime": self.home.state().runtime,
+            "urls": {name: self.url(name) for name in URLS},
+            "staff": self.staff(),
+            "instances": [
+                {"name": i.name, "state": _state(i, ok), "pid": i.pid, "probe_url": i.probe_url}
+                for i, ok in zip(instances, ready, strict=True)
+            ],
+        }
+
+    def find(self, name: str) -> list[Instance]:
+        """The instances of a part, or the one instance of that name."""
+        instances = self.runtime.instances()
+        if not any(each.pid for each in instances):
+            raise ShopError("The shop is not running. Run `shop up`.")
+        if found := [each for each in instances if name in (each.name, each.part)]:
+            return found
+        parts = ", ".join(dict.fromkeys(each.part for each in instances))
+        raise ShopError(f"There is no {name!r}. Name an instance such as order-1, or: {parts}.")
+
+    def kill(self, name: str) -> None:
+        for instance in self.find(name):
+            self.runtime.kill(instance.name)
+
+    def freeze(self, name: str) -> None:
+        for instance in self.find(name):
+            self.runtime.freeze(instance.name)
+
+    def thaw(self, name: str) -> None:
+        for instance in self.find(name):
+            self.runtime.thaw(instance.name)
+
+    def start(self, name: str) -> None:
+        self._revive(self.find(name))
+
+    def drain(self, name: str) -> None:
+        """Take instances out of the rotation. They stay alive, and finish what they have."""
+        instances = self.find(name)
+        _require_scalable(instances[0].part, "drained")
+        self.switches.set_drained([each.name for each in instances], True)
+        self._await_obedience()
+
+    def inject(self, fault: Fault) -> None:
+        part = self.find(fault.target)[0].part
+        if part in ("edge", "mail", "lab"):
+            raise ShopError(f"{part} takes no injected faults. Kill or freeze it instead.")
+        if fault.caller and fault.caller not in topology.parts():
+            raise ShopError(f"There is no caller {fault.caller!r}. Name a service or gateway.")
+        target = fault.target if topology.parts()[part].is_python else part
+        self.switches.add_fault(fault.model_copy(update={"target": target}))
+        self._await_obedience()
+
+    def use_policy(self, document: policies.Document) -> None:
+        self.switches.set_policy(document)
+        self._route()
+        self._await_obedience()
+
+    def heal(self) -> None:
+        self._revive(self.find("postgres") + self.find("redis"))
+        self.switches.clear_faults()
+        self.switches.set_policy(policies.default())
+        self._revive(self.runtime.instances())
+        self.use_policy(policies.default())
+
+    def scale(self, name: str, replicas: int) -> None:
+        part = self.find(name)[0].part
+        _require_scalable(part, "scaled")
+        if name != part or replicas < 1:
+            raise ShopError(
+                f"Give a service and at least one replica, as in `shop scale {part} 2`."
+            )
+        before = {each.name for each in self.find(part)}
+        self.runtime.scale(part, replicas)
+        added = [each for each in self.find(part) if each.name not in before]
+        self._undrain(added)
+        waiting.until_ready(self.runtime, [each.name for each in added])
+        if part == "gateway":
+            self._route()
+        self._await_obedience()
+
+    def roll(self, name: str) -> None:
+        """Replace instances one by one. A lone instance gets a stand-in for the while."""
+        instances = self.find(name)
+        part = topology.parts()[instances[0].part]
+        siblings = self.find(part.name)
+        stand_in = part.scalable and sum(map(self.runtime.is_ready, siblings)) < 2
+        self.runtime.build()
+        try:
+            if stand_in:
+                self.scale(part.name, len(siblings) + 1)
+            for instance in instances:
+                self.runtime.stop(instance.name)
+                self._revive([instance])
+        finally:
+            if stand_in:
+                self.scale(part.name, len(siblings))
+
+    def _revive(self, instances: list[Instance]) -> None:
+        for instance in instances:
+            self.runtime.thaw(instance.name)
+            self.runtime.start(instance.name)
+        self._undrain(instances)
+        waiting.until_ready(self.runtime, [each.name for each in instances])
+        self._await_obedience()
+
+    def _undrain(self, instances: list[Instance]) -> None:
+        with suppress(RedisAway):
+            if drained := self.switches.drained() & {each.name for each in instances}:
+                self.switches.set_drained(sorted(drained), False)
+
+    def _route(self) -> None:
+        try:
+            document = self.switches.policy()
+        except RedisAway:
+            document = policies.default()
+        serving = policies.load(document).serving
+        self.runtime.route(serving.read_timeout, serving.write_timeout)
+
+    def _await_obedience(self) -> None:
+        """Return once every running process has read the registry and the switches afresh."""
+        switches = self.switches
+        running = {each.name for each in self.runtime.instances() if each.process == "running"}
+
+        def obeyed() -> bool:
+            revision = switches.revision()
+            return all(r.revision == revision for r in switches.registry() if r.instance in running)
+
+        with suppress(RedisAway):
+            switches.touch()
+            waiting.until(obeyed, OBEY_WITHIN)
+
+    def _is_up(self) -> bool:
+        with suppress(ShopError):
+            return any(each.part == "redis" and each.pid for each in self.runtime.instances())
+        return False
+
+
+def _state(instance: Instance, ready: bool) -> str:
+    if instance.process == "running":
+        return "ready" if ready else "unready"
+    return instance.process
+
+
+def _require_scalable(part: str, done: str) -> None:
+    if not topology.parts()[part].scalable:
+        raise ShopError(f"{part} has one fixed address, so it cannot be {done}.")

@@ -1,0 +1,62 @@
+"""The shop's parts, as docker-compose.yml lists them. Both runtimes and the set-up jobs read it."""
+
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import yaml
+
+from shop_lab import project
+
+HTTP_PORT, RPC_PORT = 8000, 50051  # of every Python service, inside its container
+
+
+@dataclass(frozen=True)
+class Part:
+    name: str
+    command: list[str]
+    environment: dict[str, str]
+    replicas: int
+    depends_on: list[str]
+    secrets: list[str]
+    secrets_owner: int
+    published: bool
+    one_shot: bool
+
+    @property
+    def is_python(self) -> bool:
+        return self.command[:1] == ["python"]
+
+    @property
+    def has_schema(self) -> bool:
+        return "database_password" in self.secrets
+
+    @property
+    def scalable(self) -> bool:
+        """Callers find it through the registry or the edge, not at one fixed address."""
+        return "certificate" in self.secrets
+
+
+@cache
+def parts() -> dict[str, Part]:
+    document = yaml.load((project.ROOT / "docker-compose.yml").read_bytes(), yaml.CSafeLoader)
+    entries: dict[str, dict[str, Any]] = document["services"]
+    return {
+        name: Part(
+            name,
+            command=entry.get("command", []),
+            environment=entry.get("environment", {}),
+            replicas=entry.get("deploy", {}).get("replicas", 1),
+            depends_on=list(entry.get("depends_on", ())),
+            secrets=entry.get("x-secrets", []),
+            secrets_owner=int(entry.get("x-secrets-owner", entry.get("user", 0))),
+            published="ports" in entry,
+            one_shot="restart" not in entry,
+        )
+        for name, entry in entries.items()
+        if "profiles" not in entry
+    }
+
+
+def with_dependencies(names: list[str]) -> set[str]:
+    return set(names).union(*(with_dependencies(parts()[name].depends_on) for name in names))

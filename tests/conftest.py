@@ -1,0 +1,85 @@
+"""One stack for the whole run, in a private folder whose name has a space.
+
+Set SHOP_TEST_HOME to keep it running between runs; `shop roll` then gives it changed code.
+"""
+
+import os
+import uuid
+from pathlib import Path
+
+import asyncpg
+import pytest
+from hypothesis import settings
+
+from shop_chassis import events
+from shop_chassis.database import Database
+from shop_chassis.faults import Faults
+from shop_chassis.migrations import migrate
+from shop_lab.home import Home
+from shop_lab.stack import Stack
+from tests.clients import Shopper, Staff
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def stores(tmp_path_factory):
+    """The stack, with Postgres, Redis and Mailpit running at least."""
+    kept = os.environ.get("SHOP_TEST_HOME")
+    stack = Stack(Home(Path(kept) if kept else tmp_path_factory.mktemp("stack") / "test home"))
+    try:
+        stack.up(stack.home.state().runtime or "local", port=0, only=["init", "mail"])
+        yield stack
+    finally:
+        if not kept:
+            stack.down()
+
+
+@pytest.fixture(scope="session")
+def stack(stores):
+    """The whole shop."""
+    stores.up(port=0)
+    return stores
+
+
+@pytest.fixture
+def breakable(stack):
+    """The whole shop, for a test that kills things, injects faults or changes the policy."""
+    yield stack
+    stack.heal()
+
+
+@pytest.fixture(scope="session")
+def staff(stack):
+    with Staff(stack) as client:
+        yield client
+
+
+@pytest.fixture
+def guest(stack):
+    with Shopper(stack) as client:
+        yield client
+
+
+@pytest.fixture
+async def scratch_database(stores):
+    """Makes a `Database` on an empty schema of its own, with the given package's tables."""
+    admin = await asyncpg.connect(stores.database_url("postgres"))
+    made = {}
+
+    async def make(package=None):
+        schema = f"scratch_{uuid.uuid4().hex}"
+        await admin.execute(f"CREATE SCHEMA {schema}")
+        url = stores.database_url("postgres")
+        made[schema] = database = Database(schema, url, None, 5, Faults(schema, schema))
+        await database.open()
+        packages = [events, package] if package else [events]
+        await migrate(database, [Path(each.__file__).parent / "migrations" for each in packages])
+        return database
+
+    yield make
+    for schema, database in made.items():
+        database.close()
+        await admin.execute(f"DROP SCHEMA {schema} CASCADE")
+    await admin.close()
