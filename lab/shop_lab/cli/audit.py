@@ -1,0 +1,60 @@
+"""`shop audit`."""
+
+import asyncio
+import json
+from contextlib import suppress
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Exit, Option, Typer
+
+from shop_lab import policies
+from shop_lab.errors import ShopError
+from shop_lab.stack import Stack
+
+if TYPE_CHECKING:
+    from shop_lab.audit import Report
+
+commands = Typer()
+
+
+@commands.command()
+def audit(
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    wait: Annotated[float, Option(min=0, help="Seconds to wait for work in flight.")] = 45,
+) -> None:
+    """Check that no order, charge, unit or event was lost. Exit 1 on a breach, 2 if unfinished."""
+    report = audit_of(Stack(), wait)
+    if as_json:
+        print(json.dumps({"ok": report.ok, **asdict(report)}, indent=2))
+    else:
+        show(report)
+    raise Exit(1 if report.breaches else 0 if report.ok else 2)
+
+
+def audit_of(stack: Stack, wait: float = 45) -> "Report":
+    from shop_lab.audit import Report, audit
+
+    policy = policies.default()
+    with suppress(ShopError):
+        policy = stack.switches.policy()
+    try:
+        url = stack.database_url()
+    except ShopError as error:
+        return Report(unfinished=str(error))
+    # Under a short expiry, an order that waits out an outage is late but not yet stuck.
+    expiry = max(policies.load(each).queue.expire_after for each in (policy, policies.default()))
+    return asyncio.run(audit(url, wait, expiry))
+
+
+def show(report: "Report") -> None:
+    for invariant in report.checked:
+        details = [each.detail for each in report.breaches if each.invariant == invariant]
+        print(f"{'BREACH' if details else 'ok':6}  {invariant}")
+        for detail in details:
+            print(f"{'':10}{detail}")
+    orders = ", ".join(f"{count:,} {status}" for status, count in report.orders.items())
+    if report.unfinished:
+        print(f"The audit could not finish. {report.unfinished}. `shop status` shows what is down.")
+    elif report.ok:
+        print(f"\nNothing was lost. Orders: {orders or 'none yet'}.")

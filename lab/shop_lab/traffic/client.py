@@ -1,0 +1,115 @@
+"""HTTP/1.1 over kept connections, at a tenth of a general client's CPU. It never retries."""
+
+import asyncio
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, cast
+from urllib.parse import urlsplit
+
+import httptools
+import orjson
+
+NO_ANSWER = 0  # the status of a request that timed out or lost its connection
+
+
+@dataclass(slots=True)
+class Reply:
+    status: int = NO_ANSWER
+    body: bytes = b""
+    degraded: bool = False  # a page or a product that was made without some service
+
+    def json(self) -> Any:
+        return orjson.loads(self.body)
+
+
+class _Connection(asyncio.Protocol):
+    transport: asyncio.Transport
+    answer: asyncio.Future[Reply] | None = None
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self.transport = cast(asyncio.Transport, transport)
+        self._parser = httptools.HttpResponseParser(self)
+
+    def data_received(self, data: bytes) -> None:
+        self._parser.feed_data(data)
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._finish(Reply())
+
+    def on_message_begin(self) -> None:
+        self._reply = Reply()
+
+    def on_header(self, name: bytes, _value: bytes) -> None:
+        if name.lower() == b"x-degraded":
+            self._reply.degraded = True
+
+    def on_body(self, part: bytes) -> None:
+        self._reply.body += part
+
+    def on_message_complete(self) -> None:
+        reply = self._reply
+        reply.status = self._parser.get_status_code()
+        reply.degraded |= reply.body[:1] == b"{" and b'"degraded":["' in reply.body
+        if not self._parser.should_keep_alive():
+            self.transport.close()
+        self._finish(reply)
+
+    def _finish(self, reply: Reply) -> None:
+        if self.answer and not self.answer.done():
+            self.answer.set_result(reply)
+
+
+class Client:
+    def __init__(self, base_url: str, timeout: float = 10) -> None:
+        self.timeout = timeout
+        self._url = urlsplit(base_url)
+        self._idle: list[_Connection] = []
+
+    async def send(
+        self,
+        method: str,
+        path: str,
+        body: object = None,
+        token: str = "",
+        headers: Mapping[str, str] | None = None,
+    ) -> Reply:
+        head = f"{method} {path} HTTP/1.1\r\nhost: {self._url.netloc}\r\n"
+        if token:
+            head += f"authorization: Bearer {token}\r\n"
+        if headers:
+            head += "".join(f"{name}: {value}\r\n" for name, value in headers.items())
+        content = b"" if body is None else orjson.dumps(body)
+        if method != "GET":
+            head += f"content-type: application/json\r\ncontent-length: {len(content)}\r\n"
+        try:
+            connection = self._kept() or await self._connect()
+        except OSError:
+            return Reply()
+        loop = asyncio.get_running_loop()
+        connection.answer = answer = loop.create_future()
+        connection.transport.write(f"{head}\r\n".encode() + content)
+        timer = loop.call_later(self.timeout, connection.transport.abort)
+        try:
+            reply = await answer
+        except asyncio.CancelledError:
+            connection.transport.abort()
+            raise
+        finally:
+            timer.cancel()
+        self._idle.append(connection)
+        return reply
+
+    def close(self) -> None:
+        while connection := self._kept():
+            connection.transport.close()
+
+    def _kept(self) -> _Connection | None:
+        while self._idle:
+            if not (connection := self._idle.pop()).transport.is_closing():
+                return connection
+        return None
+
+    async def _connect(self) -> _Connection:
+        host, port = self._url.hostname or "", self._url.port or 80
+        async with asyncio.timeout(self.timeout):
+            return (await asyncio.get_running_loop().create_connection(_Connection, host, port))[1]
