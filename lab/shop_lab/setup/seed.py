@@ -1,0 +1,52 @@
+"""Stock the shop with products.csv and a few coupons. What already exists is left as it is."""
+
+import os
+import sys
+from pathlib import Path
+
+from shop_lab.errors import ShopError
+from shop_lab.goods.client import signed_in
+from shop_lab.goods.reading import read
+from shop_lab.goods.upload import upload
+from shop_lab.stack import STAFF_EMAIL
+
+PRODUCTS = Path(__file__).with_name("products.csv")
+COUPONS = {
+    "EID10": {"percent_off": 10},
+    "BAZAR100": {"amount_off_minor": 100_00, "min_subtotal_minor": 1000_00},
+    "FIRST50": {"percent_off": 25, "max_uses": 50},
+}
+PATIENCE = 60.0  # seconds: the services have only just started, and are still finding each other
+WHOLE_ANSWERS = 6  # in a row, so that every gateway has given some
+
+
+def seed(shop_url: str, staff: dict[str, str]) -> int:
+    """Returns how many products were new."""
+    products = list(read(PRODUCTS))
+    with signed_in(shop_url, staff, PATIENCE) as client:
+        counts = upload(client, products, only_new=True)
+        for code, terms in COUPONS.items():
+            client.call("PUT", f"/staff/coupons/{code}", json=terms, params={"only_new": True})
+        for path in f"/products/{products[0][0]}", "/products":
+            client.call("GET", path, in_a_row=WHOLE_ANSWERS)
+    return counts.created
+
+
+def restock(shop_url: str, staff: dict[str, str]) -> None:
+    """Put the seed products' stock back to the file's, and change nothing else."""
+    stock = [(sku, {"available": change["available"]}) for sku, change in read(PRODUCTS)]
+    with signed_in(shop_url, staff) as client:
+        upload(client, stock)
+
+
+def main() -> None:
+    secret = Path(os.environ.get("SHOP_SECRETS", "/secrets"), "seed", "staff_password")
+    try:
+        new = seed(os.environ["SHOP_URL"], {"email": STAFF_EMAIL, "password": secret.read_text()})
+    except ShopError as error:
+        sys.exit(f"The shop could not be seeded. {error}")
+    print(f"The shop is open, with {new} new products.")
+
+
+if __name__ == "__main__":
+    main()
