@@ -98,7 +98,10 @@ services:
     <<: *service
     command: [python, -m, shop_account]
     user: "10009"
-    x-secrets: [certificate, database_password, redis_password, staff_password]
+    x-secrets: [certificate, database_password, redis_password, staff_password, reset_key]
+    environment:
+      <<: *environment
+      MALLOC_MMAP_THRESHOLD_: "4194304" # or glibc keeps a password hash's 19 MiB for good
 
   # ---- Stand-ins for the outside world
   provider:

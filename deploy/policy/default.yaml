@@ -33,6 +33,9 @@ calls: # by caller, then callee. `any` matches all, and the more specific entry 
   order:
     payment: {batches: 8}
 
+  notification:
+    mail: {timeout: 4s, try_timeout: 4s} # giving up early would only send the e-mail twice
+
   payment:
     provider: {timeout: 8s, try_timeout: 8s, bulkhead: 512}
 
