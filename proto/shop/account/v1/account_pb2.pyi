@@ -172,6 +172,48 @@ class RequestPasswordResetResponse(_message.Message):
 Global___RequestPasswordResetResponse: _TypeAlias = RequestPasswordResetResponse  # noqa: Y015
 
 @_typing.final
+class GetResetTokenRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RESET_ID_FIELD_NUMBER: _builtins.int
+    reset_id: _builtins.str
+    def __init__(
+        self,
+        *,
+        reset_id: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["reset_id", b"reset_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetResetTokenRequest: _TypeAlias = GetResetTokenRequest  # noqa: Y015
+
+@_typing.final
+class GetResetTokenResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOKEN_FIELD_NUMBER: _builtins.int
+    MINUTES_LEFT_FIELD_NUMBER: _builtins.int
+    token: _builtins.str
+    minutes_left: _builtins.int
+    """Until it expires, rounded up."""
+    def __init__(
+        self,
+        *,
+        token: _builtins.str = ...,
+        minutes_left: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["minutes_left", b"minutes_left", "token", b"token"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetResetTokenResponse: _TypeAlias = GetResetTokenResponse  # noqa: Y015
+
+@_typing.final
 class ResetPasswordRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 

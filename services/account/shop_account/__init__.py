@@ -1,0 +1,1 @@
+"""Customers, staff, passwords and addresses."""

@@ -1,0 +1,34 @@
+from pathlib import Path
+
+from shop.account.v1 import account_pb2
+from shop_account.accounts import Accounts
+from shop_account.addresses import Addresses
+from shop_account.passwords import Passwords
+from shop_account.resets import Resets
+from shop_account.rpc import AccountRpc
+from shop_account.throttle import forget_drained
+from shop_chassis.lifecycle import run
+from shop_chassis.service import Service
+
+
+def wire(service: Service) -> None:
+    database = service.database(Path(__file__).parent / "migrations")
+    passwords = Passwords()
+    accounts = Accounts(database, passwords)
+    resets = Resets(database, service.outbox(database), passwords, service.secret("reset_key"))
+
+    service.on_start.append(lambda: accounts.ensure_staff(service.secret("staff_password")))
+    service.loop("old throttles", lambda: forget_drained(database), every=60)
+    service.loop("old resets", resets.forget_expired, every=60)
+
+    signing_in = ["SignUp", "SignIn", "RequestPasswordReset", "ResetPassword"]
+    addresses = ["ListAddresses", "SaveAddress", "DeleteAddress"]
+    service.serve(
+        account_pb2,
+        AccountRpc(accounts, resets, Addresses(database)),
+        allow={"gateway": signing_in + addresses, "notification": ["GetResetToken"]},
+    )
+
+
+if __name__ == "__main__":
+    run("account", wire)

@@ -1,0 +1,55 @@
+"""Signing up and signing in."""
+
+from shop_account.domain import STAFF_EMAIL, WRONG_PASSWORDS, Account, require_strong
+from shop_account.passwords import Passwords
+from shop_account.throttle import Throttle
+from shop_chassis.database import Database
+from shop_chassis.errors import Conflict, Denied
+
+SHOWN = "accounts.id::text, accounts.email, name, staff"  # the fields of an Account
+
+
+class Accounts:
+    def __init__(self, database: Database, passwords: Passwords) -> None:
+        self._database = database
+        self._passwords = passwords
+        self._guesses = Throttle(database, WRONG_PASSWORDS)
+
+    async def ensure_staff(self, password: str) -> None:
+        """The only way that an account becomes staff. It runs before any request is served."""
+        await self._database.write(
+            "account.ensure_staff",
+            """INSERT INTO accounts (email, name, password_hash, staff)
+               VALUES ($1, 'Staff', $2, true)
+               ON CONFLICT (email) DO UPDATE SET password_hash = $2 WHERE accounts.staff""",
+            STAFF_EMAIL,
+            await self._passwords.hash(password),
+        )
+
+    async def sign_up(self, email: str, password: str, name: str) -> Account:
+        require_strong(password)
+        created = await self._database.write(
+            "account.create",
+            f"""INSERT INTO accounts (email, name, password_hash) VALUES ($1, $2, $3)
+                ON CONFLICT (email) DO NOTHING RETURNING {SHOWN}""",
+            email,
+            name,
+            await self._passwords.hash(password),
+        )
+        if not created:
+            raise Conflict("email-taken", "That e-mail address has an account. Sign in instead.")
+        return Account(*created[0])
+
+    async def sign_in(self, email: str, password: str) -> Account:
+        await self._guesses.require_room(email)  # a throttled guess costs no hash
+        found = await self._database.read(
+            "account.find", f"SELECT password_hash, {SHOWN} FROM accounts WHERE email = $1", email
+        )
+        right = await self._passwords.verify(email, password, found[0][0] if found else None)
+        # Guesses sent together all pass the first check, so the throttle has the last word too:
+        # past the limit, a right guess and a wrong one get the same answer.
+        if not right:
+            await self._guesses.spend(email)
+            raise Denied("wrong-credentials", "The e-mail address or the password is wrong.")
+        await self._guesses.require_room(email)
+        return Account(*found[0][1:])

@@ -1,0 +1,57 @@
+"""Accounts and the rules for them. No I/O."""
+
+import unicodedata
+from dataclasses import dataclass
+from datetime import timedelta
+
+from shop_chassis.errors import Invalid
+
+STAFF_EMAIL = "staff@bazarghar.example"
+SHORTEST_PASSWORD = 8
+MOST_ADDRESSES = 20
+RESET_LIFETIME = timedelta(minutes=30)
+
+
+@dataclass(frozen=True, slots=True)
+class Account:
+    id: str
+    email: str
+    name: str
+    staff: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Allowance:
+    """`burst` tries at once, and after that one in `every`."""
+
+    action: str
+    burst: int
+    every: timedelta
+    refusal: str
+
+
+WRONG_PASSWORDS = Allowance(
+    "sign-in", 10, timedelta(seconds=6), "Too many wrong passwords. Try again in a few seconds."
+)
+RESET_REQUESTS = Allowance(
+    "reset",
+    3,
+    timedelta(minutes=5),
+    "Too many resets were asked for. Use a link that was sent, or ask again in five minutes.",
+)
+
+
+def canonical_email(typed: str) -> str:
+    return typed.strip().lower()
+
+
+def canonical_password(typed: str) -> str:
+    """Keyboards encode the same letter in different ways, as with the Bengali য়."""
+    return unicodedata.normalize("NFKC", typed)
+
+
+def require_strong(password: str) -> None:
+    if len(canonical_password(password)) < SHORTEST_PASSWORD:
+        raise Invalid(
+            "password-too-short", f"A password needs at least {SHORTEST_PASSWORD} characters."
+        )

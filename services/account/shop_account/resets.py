@@ -1,0 +1,97 @@
+"""Password reset by e-mail. A token works once, for half an hour.
+
+No table, event or log holds a token. It is derived from the reset's id with a key that only this
+service has, and is found again by its digest. So an e-mail that is sent twice has the same link.
+"""
+
+import hashlib
+import hmac
+from uuid import UUID, uuid4
+
+from shop.account.v1.events_pb2 import PasswordResetRequested
+from shop_account.accounts import SHOWN
+from shop_account.domain import RESET_LIFETIME, RESET_REQUESTS, Account, require_strong
+from shop_account.passwords import Passwords
+from shop_account.throttle import PRUNE_BATCH, Throttle
+from shop_chassis.database import Database
+from shop_chassis.errors import Invalid, NotFound
+from shop_chassis.events.outbox import Outbox
+
+
+class Resets:
+    def __init__(self, database: Database, outbox: Outbox, passwords: Passwords, key: str) -> None:
+        self._database = database
+        self._outbox = outbox
+        self._passwords = passwords
+        self._key = key.encode()
+        self._requests = Throttle(database, RESET_REQUESTS)
+
+    async def request(self, email: str, language: str) -> None:
+        """Never for staff, since anyone on this machine can read the mail in Mailpit."""
+        await self._requests.spend(email)
+        reset_id = uuid4()
+        async with self._outbox.transaction("reset.request") as (connection, events):
+            if await connection.fetch(
+                """INSERT INTO resets SELECT $1, id, $2, now() + $3 FROM accounts
+                   WHERE email = $4 AND NOT staff RETURNING 1""",
+                reset_id,
+                _digest(self._token(reset_id)),
+                RESET_LIFETIME,
+                email,
+            ):
+                events.add(
+                    PasswordResetRequested(reset_id=str(reset_id), email=email, language=language)
+                )
+
+    async def token_for(self, reset_id: str) -> tuple[str, int]:
+        """The token, and the minutes that it has left."""
+        found = await self._database.read(
+            "reset.find",
+            """SELECT id, ceil(date_part('epoch', expires_at - now()) / 60)::int AS minutes
+               FROM resets WHERE id = $1 AND expires_at > now()""",
+            reset_id,
+        )
+        if not found:
+            raise NotFound("unknown-reset", "That reset has expired or been used.")
+        return self._token(found[0]["id"]), found[0]["minutes"]
+
+    async def redeem(self, token: str, password: str) -> Account:
+        """Set the password, void the account's other links, and lift its throttles."""
+        require_strong(password)
+        live = "SELECT account_id FROM resets WHERE token_digest = $1 AND expires_at > now()"
+        # A made-up token costs no hash. If a real one is sent twice, only one can delete it.
+        changed = await self._database.read(
+            "reset.check", live, _digest(token)
+        ) and await self._database.write(
+            "reset.redeem",
+            f"""WITH voided AS (DELETE FROM resets WHERE account_id = ({live}) RETURNING *),
+                changed AS (
+                    UPDATE accounts SET password_hash = $2 FROM voided
+                    WHERE accounts.id = account_id AND token_digest = $1 RETURNING {SHOWN}),
+                lifted AS (
+                    DELETE FROM throttles
+                    WHERE action = 'sign-in' AND email = (SELECT email FROM changed))
+                SELECT * FROM changed""",
+            _digest(token),
+            await self._passwords.hash(password),
+        )
+        if not changed:
+            raise Invalid("bad-reset-token", "That link has expired or been used. Ask for another.")
+        return Account(*changed[0])
+
+    async def forget_expired(self) -> bool:
+        pruned = await self._database.write(
+            "reset.prune",
+            """DELETE FROM resets WHERE id = ANY(ARRAY(
+                   SELECT id FROM resets WHERE expires_at < now() LIMIT $1))
+               RETURNING 1""",
+            PRUNE_BATCH,
+        )
+        return len(pruned) == PRUNE_BATCH
+
+    def _token(self, reset_id: UUID) -> str:
+        return hmac.digest(self._key, reset_id.bytes, "sha256")[:20].hex()
+
+
+def _digest(token: str) -> bytes:
+    return hashlib.sha256(token.encode()).digest()

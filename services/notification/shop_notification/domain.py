@@ -1,0 +1,40 @@
+"""What is sent, and when to stop trying. No I/O."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from enum import StrEnum
+
+GIVE_UP_AFTER = timedelta(days=1)  # only for an address that the server keeps putting off
+
+
+class Kind(StrEnum):
+    PAID = "paid"
+    REJECTED = "rejected"
+    SHIPPED = "shipped"
+    REFUNDED = "refunded"
+    RESET = "reset"
+
+
+@dataclass(frozen=True, slots=True)
+class Outgoing:
+    """An e-mail in the queue."""
+
+    id: str
+    kind: Kind
+    content: bytes
+    created_at: datetime
+    traceparent: str
+
+    def next_try_in(self) -> timedelta | None:
+        """After the server said "not now". The wait doubles, since it is the e-mail's age."""
+        age = datetime.now(UTC) - self.created_at
+        if age > GIVE_UP_AFTER:
+            return None
+        return min(max(age, timedelta(seconds=1)), timedelta(hours=1))
+
+
+@dataclass(frozen=True, slots=True)
+class Letter:
+    to: str
+    subject: str
+    body: str
