@@ -1,0 +1,19 @@
+from pathlib import Path
+
+from shop.catalog.v1 import catalog_pb2
+from shop_catalog.consumers import ORDER_EVENTS, PRICING_EVENTS
+from shop_catalog.rpc import CatalogRpc
+from shop_chassis.lifecycle import run
+from shop_chassis.service import Service
+
+
+def wire(service: Service) -> None:
+    database = service.database(Path(__file__).parent / "migrations")
+    shoppers = ["GetProducts", "SearchProducts", "ListCategories", "GetBoughtTogether"]
+    service.serve(catalog_pb2, CatalogRpc(database), allow={"gateway": [*shoppers, "PutProducts"]})
+    service.consume("pricing", database, PRICING_EVENTS)
+    service.consume("order", database, ORDER_EVENTS)
+
+
+if __name__ == "__main__":
+    run("catalog", wire)

@@ -1,0 +1,99 @@
+"""Protobuf in and out."""
+
+from asyncpg import Record
+
+from shop.catalog.v1 import catalog_pb2 as pb
+from shop_catalog.domain import Change
+from shop_catalog.editing import put_products
+from shop_catalog.search.finder import Finder
+from shop_catalog.search.request import Search, Sort
+from shop_catalog.store import Store
+from shop_chassis.database import Database
+from shop_chassis.errors import Invalid
+
+_TEXTS = "name", "name_bn", "category", "description", "description_bn", "picture"
+_SORTS = {
+    pb.SORT_UNSPECIFIED: None,
+    pb.SORT_NAME: Sort.NAME,
+    pb.SORT_PRICE_ASCENDING: Sort.CHEAPEST,
+    pb.SORT_PRICE_DESCENDING: Sort.DEAREST,
+    pb.SORT_NEWEST: Sort.NEWEST,
+}
+
+
+class CatalogRpc:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._store = Store(database)
+        self._finder = Finder(database)
+
+    async def get_products(self, request: pb.GetProductsRequest) -> pb.GetProductsResponse:
+        rows = await self._store.by_sku(list(request.skus))
+        return pb.GetProductsResponse(
+            products=(_product(rows[sku]) if sku in rows else pb.Product() for sku in request.skus)
+        )
+
+    async def search_products(self, request: pb.SearchProductsRequest) -> pb.SearchProductsResponse:
+        # A bad search is refused here, before any work, and the caller splits its batch cheaply.
+        searches = [_search(each) for each in request.searches]
+        pages = [await self._finder.find(search) for search in searches]
+        rows = await self._store.by_id({id_ for page in pages for id_ in page.ids})
+        products = {id_: _product(row) for id_, row in rows.items()}
+        return pb.SearchProductsResponse(
+            pages=(
+                pb.ProductPage(products=[products[id_] for id_ in ids], next_cursor=next_cursor)
+                for ids, next_cursor in pages
+            )
+        )
+
+    async def list_categories(self, _: pb.ListCategoriesRequest) -> pb.ListCategoriesResponse:
+        rows = await self._store.categories()
+        return pb.ListCategoriesResponse(categories=(pb.Category(**row) for row in rows))
+
+    async def get_bought_together(
+        self, request: pb.GetBoughtTogetherRequest
+    ) -> pb.GetBoughtTogetherResponse:
+        found = await self._store.companions(list(request.skus))
+        rows = await self._store.by_sku({sku for skus in found for sku in skus})
+        return pb.GetBoughtTogetherResponse(
+            companions=(
+                pb.Companions(products=[_product(rows[sku]) for sku in skus if sku in rows])
+                for skus in found
+            )
+        )
+
+    async def put_products(self, request: pb.PutProductsRequest) -> pb.PutProductsResponse:
+        created = await put_products(self._database, [_change(each) for each in request.changes])
+        return pb.PutProductsResponse(created=created)
+
+
+def _change(change: pb.ProductChange) -> Change:
+    texts = {field.name: value for field, value in change.ListFields() if field.name in _TEXTS}
+    return Change(change.sku, texts, change.category_bn, change.only_if_new)
+
+
+def _search(search: pb.Search) -> Search:
+    if search.sort not in _SORTS:
+        raise Invalid("bad-sort", "There is no such way to sort.")
+    return Search.parse(
+        search.words,
+        search.category,
+        search.min_price_minor if search.HasField("min_price_minor") else None,
+        search.max_price_minor if search.HasField("max_price_minor") else None,
+        _SORTS[search.sort],
+        search.cursor,
+        search.page_size,
+    )
+
+
+def _product(row: Record) -> pb.Product:
+    _, sku, name, name_bn, description, description_bn, picture, slug, category, category_bn = row
+    return pb.Product(
+        sku=sku,
+        name=name,
+        name_bn=name_bn,
+        category=pb.Category(slug=slug, name=category, name_bn=category_bn) if slug else None,
+        description=description,
+        description_bn=description_bn,
+        picture=picture,
+    )

@@ -1,0 +1,1 @@
+"""Search and listings. Start at `finder.py`."""

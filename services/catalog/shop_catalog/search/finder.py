@@ -1,0 +1,98 @@
+"""Answer a search with one page of product ids.
+
+The matches are split into tiers, best first, and a page is filled from one tier after another.
+A product's tier and sort key depend on no other product, so following the cursors visits each
+exactly once, even while others are added. Spelling is corrected only when nothing in the whole
+catalog matches as typed: "rice" does not find "ice".
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from shop_catalog.domain import category_key
+from shop_catalog.search import spelling, terms
+from shop_catalog.search.request import LARGEST, Position, Search, Sort
+from shop_catalog.search.scan import Tier, scan
+from shop_catalog.search.terms import Word
+from shop_chassis.database import Database
+
+MOST_CATEGORIES = 100  # that one word stands for
+
+_CATEGORY = (
+    "SELECT id FROM categories WHERE slug = $1 OR key = $1 ORDER BY slug = $2 DESC, key = $1 DESC"
+)
+_CATEGORIES_WITH = """
+    SELECT ARRAY(SELECT id FROM (SELECT id FROM categories WHERE terms @@ query OFFSET 0) named
+                 ORDER BY id LIMIT $2)
+    FROM unnest($1::text[]::tsquery[]) WITH ORDINALITY AS asked (query, n) ORDER BY n"""
+
+
+class Page(NamedTuple):
+    ids: list[int]
+    next_cursor: str = ""
+
+
+class Finder:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def find(self, search: Search) -> Page:
+        category_id = await self._category(search.category) if search.category else None
+        if search.words == [] or (search.category and not category_id):
+            return Page([])
+        if search.words is None:
+            return await self._page(search, _tiers(search, [], category_id))
+
+        asked = await self._understand(search.words, {})
+        page = await self._page(search, _tiers(search, asked, category_id))
+        narrowed = search.category or search.prices or search.after
+        if page.ids or (narrowed and await self._anything_matches(asked)):
+            return page
+        if guesses := await spelling.guesses(self._database, search.words):
+            asked = await self._understand(search.words, guesses)
+            return await self._page(search, _tiers(search, asked, category_id))
+        return page
+
+    async def _page(self, search: Search, tiers: Sequence[Tier | None]) -> Page:
+        found: list[Position] = []
+        first = search.after.tier if search.after else 0
+        for number, tier in enumerate(tiers):
+            wanted = search.size + 1 - len(found)  # one more, to learn whether a page follows
+            if tier and number >= first and wanted:
+                after = search.after[1:] if search.after and number == first else None
+                rows = await scan(self._database, tier, search.sort, after, wanted)
+                found += (Position(number, *row) for row in rows)
+        shown = found[: search.size]
+        next_cursor = shown[-1].cursor(search.sort) if len(found) > search.size else ""
+        return Page([position.id for position in shown], next_cursor)
+
+    async def _category(self, slug_or_name: str) -> int | None:
+        given = slug_or_name.replace("\0", " ")
+        rows = await self._database.read("category.find", _CATEGORY, category_key(given), given)
+        return rows[0]["id"] if rows else None
+
+    async def _understand(self, typed: list[str], guesses: Mapping[str, list[str]]) -> list[Word]:
+        asked = [Word(word, spelling.singulars(word) + guesses.get(word, [])) for word in typed]
+        queries = [terms.matching([word]) for word in asked]
+        rows = await self._database.read(
+            "category.find", _CATEGORIES_WITH, queries, MOST_CATEGORIES
+        )
+        return [word._replace(categories=ids) for word, (ids,) in zip(asked, rows, strict=True)]
+
+    async def _anything_matches(self, asked: list[Word]) -> bool:
+        everywhere = Tier(terms.matching(asked), None, None)
+        return bool(await scan(self._database, everywhere, Sort.OLDEST, None, 1))
+
+
+def _tiers(search: Search, asked: list[Word], category_id: int | None) -> list[Tier | None]:
+    """None keeps the place of a tier that is known to be empty, since cursors count them."""
+    if not asked:
+        tiers: list[Tier | None] = [Tier(None, category_id, search.prices)]
+    else:
+        queries = terms.ranked(asked) if search.sort is Sort.BEST else [terms.matching(asked)]
+        within = f" & {terms.in_category(category_id)}" if category_id else ""
+        tiers = [Tier(query + within, None, search.prices) if query else None for query in queries]
+    if search.sort.by_price and not search.prices and (tier := tiers[0]):
+        # Products whose price has not arrived come last, whichever way the prices run.
+        return [tier._replace(prices=(1, LARGEST)), tier._replace(prices=(0, 0))]
+    return tiers

@@ -1,0 +1,47 @@
+"""SQL for reading products and categories. Searching is in `search/`."""
+
+from collections.abc import Collection, Sequence
+
+from asyncpg import Record
+
+from shop_chassis.database import Database
+
+COMPANIONS = 4
+
+_SHOWN = """
+    SELECT p.id, p.sku, p.name, p.name_bn, p.description, p.description_bn, p.picture,
+           c.slug, c.name AS category, c.name_bn AS category_bn
+    FROM products p LEFT JOIN categories c ON c.id = p.category_id"""
+
+
+class Store:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    async def by_sku(self, skus: Collection[str]) -> dict[str, Record]:
+        rows = await self._database.read("product.read", f"{_SHOWN} WHERE p.sku = ANY($1)", skus)
+        return {row["sku"]: row for row in rows}
+
+    async def by_id(self, ids: Collection[int]) -> dict[int, Record]:
+        rows = await self._database.read("product.read", f"{_SHOWN} WHERE p.id = ANY($1)", ids)
+        return {row["id"]: row for row in rows}
+
+    async def categories(self) -> list[Record]:
+        """Those that have a product, oldest first."""
+        return await self._database.read(
+            "category.list",
+            """SELECT slug, name, name_bn FROM categories c
+               WHERE (SELECT min(id) FROM listings WHERE category_id = c.id) IS NOT NULL
+               ORDER BY id""",
+        )
+
+    async def companions(self, skus: Sequence[str]) -> list[list[str]]:
+        rows = await self._database.read(
+            "pair.read",
+            """SELECT ARRAY(SELECT other FROM pairs WHERE sku = asked.sku
+                            ORDER BY orders DESC, other LIMIT $2)
+               FROM unnest($1::text[]) WITH ORDINALITY AS asked (sku, n) ORDER BY n""",
+            skus,
+            COMPANIONS,
+        )
+        return [others for (others,) in rows]

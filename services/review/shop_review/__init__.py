@@ -1,0 +1,1 @@
+"""Reviews, ratings, and a copy of who bought what."""

@@ -1,0 +1,22 @@
+from pathlib import Path
+
+from shop.review.v1 import review_pb2
+from shop_chassis.lifecycle import run
+from shop_chassis.service import Service
+from shop_review.consumers import ORDER_EVENTS
+from shop_review.rpc import ReviewRpc
+from shop_review.store import Store
+
+
+def wire(service: Service) -> None:
+    database = service.database(Path(__file__).parent / "migrations")
+    service.serve(
+        review_pb2,
+        ReviewRpc(Store(database)),
+        allow={"gateway": ["ListReviews", "PutReview", "ListAllReviews", "ModerateReview"]},
+    )
+    service.consume("order", database, ORDER_EVENTS)
+
+
+if __name__ == "__main__":
+    run("review", wire)
