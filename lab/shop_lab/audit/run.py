@@ -70,8 +70,7 @@ async def _audit(database_url: str, wait: float, expire_after: timedelta, report
 
 
 async def check(connection: Connection, expire_after: timedelta, report: Report) -> None:
-    nested = connection.is_in_transaction()
-    async with connection.transaction(isolation=None if nested else "repeatable_read"):
+    async with connection.transaction(isolation="repeatable_read"):
         await connection.execute("""
             SET LOCAL work_mem = '32MB';
             SET LOCAL max_parallel_workers_per_gather = 0;

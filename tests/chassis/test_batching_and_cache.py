@@ -1,0 +1,91 @@
+import asyncio
+
+import pytest
+
+from shop_chassis import deadline
+from shop_chassis.batching import Batcher
+from shop_chassis.cache import Cache
+from shop_chassis.errors import Invalid, Unavailable
+
+
+class Doubler:
+    def __init__(self):
+        self.batches = []
+        self.open = asyncio.Event()
+        self.open.set()
+        self.down = False
+
+    async def __call__(self, items):
+        self.batches.append(items)
+        await self.open.wait()
+        if self.down:
+            raise Unavailable("pricing", "down")
+        if 13 in items:
+            raise Invalid("unlucky", "Not 13.")
+        return [2 * item for item in items]
+
+
+async def test_calls_made_together_share_a_batch_and_keep_their_own_results():
+    send = Doubler()
+    batcher = Batcher("doubler", send)
+    assert await asyncio.gather(*map(batcher, range(5))) == [0, 2, 4, 6, 8]
+    assert send.batches == [[0, 1, 2, 3, 4]]
+
+
+async def test_one_bad_item_fails_alone():
+    results = await asyncio.gather(*map(Batcher("d", Doubler()), range(20)), return_exceptions=True)
+    assert isinstance(results.pop(13), Invalid)
+    assert results == [2 * item for item in range(20) if item != 13]
+
+
+async def test_each_caller_keeps_its_own_deadline():
+    send = Doubler()
+    send.open.clear()
+    batcher = Batcher("doubler", send)
+    patient = asyncio.create_task(batcher(1))
+    with deadline.within(0.01), pytest.raises(Unavailable, match="deadline"):
+        await batcher(2)
+    send.open.set()
+    assert await patient == 2
+
+
+async def test_a_crowd_that_misses_one_key_loads_it_once(dependency):
+    load = Doubler()
+    cache = Cache("doubles", dependency(), load)
+    found = await asyncio.gather(*(cache.get(4) for _ in range(300)))
+    assert {each.value for each in found} == {8}
+    assert load.batches == [[4]]
+
+
+async def test_keys_loaded_together_expire_apart(dependency, clock):
+    load = Doubler()
+    cache = Cache("doubles", dependency(), load, clock=clock)
+    for key in range(100, 200):
+        await cache.get(key)
+    clock.now += 0.85
+    await cache.many(range(100, 200))
+    assert 10 < len(load.batches[-1]) < 90
+
+
+async def test_the_last_known_value_is_served_as_degraded(dependency, clock):
+    load = Doubler()
+    cache = Cache("doubles", dependency(), load, clock=clock)
+    await cache.get(4)
+    clock.now += 3600
+    load.down = True
+    assert [(e.value, e.degraded) for e in await cache.many([4, 5])] == [(8, True), (None, True)]
+
+
+async def test_without_a_fallback_the_outage_comes_through(dependency):
+    load = Doubler()
+    load.down = True
+    with pytest.raises(Unavailable):
+        await Cache("doubles", dependency(fallback=False), load).get(4)
+
+
+async def test_the_cache_is_bounded(dependency):
+    load = Doubler()
+    cache = Cache("doubles", dependency(cache={"entries": 3}), load)
+    for key in 1, 2, 3, 4, 4, 1:
+        await cache.get(key)
+    assert load.batches == [[1], [2], [3], [4], [1]]

@@ -1,0 +1,68 @@
+import asyncio
+from types import SimpleNamespace
+
+import httpx
+from starlette.responses import PlainTextResponse
+from structlog.testing import capture_logs
+
+from shop_chassis.admission import Admission, Lane
+from shop_chassis.errors import Unavailable
+from shop_chassis.faults import Faults
+from shop_chassis.health import Health
+from shop_chassis.http_server import Probes
+from shop_lab import policies
+
+DOWN = Unavailable("postgres", "down")
+
+
+def readiness_after(*checks):
+    health, seen = Health(), []
+    health.started = True
+    for check in checks:
+        health.record(check)
+        seen.append(health.ready)
+        assert health.live
+    return seen
+
+
+def test_readiness_does_not_flap():
+    assert all(readiness_after(DOWN, DOWN, None, DOWN, DOWN, None))
+    seen = readiness_after(DOWN, DOWN, DOWN, None, DOWN, None, None)
+    assert seen == [True, True, False, False, False, False, True]
+
+
+def test_an_outage_is_logged_once():
+    with capture_logs() as logs:
+        readiness_after(*[DOWN] * 30, *[None] * 30)
+    assert [each["event"] for each in logs] == ["outage began", "outage ended"]
+
+
+async def test_browsing_is_shed_before_checkout_and_a_probe_never_is():
+    finish, entered = asyncio.Event(), asyncio.Semaphore(0)
+
+    async def app(scope, receive, send):
+        if scope["path"] == "/slow":
+            entered.release()
+            await finish.wait()
+        await PlainTextResponse("ok")(scope, receive, send)
+
+    changes = {"serving.request_slots": 2, "serving.slot_wait": "1ms"}
+    policy = policies.load(policies.changed(policies.default(), changes))
+    probes = Probes(lambda: True, lambda: True)
+    probes.app = Admission(
+        app,
+        "gateway",
+        SimpleNamespace(policy=policy, faults=Faults("", "")),
+        caller="edge",
+        lane_of=lambda scope: Lane.CRITICAL if scope["path"] == "/checkout" else Lane.ORDINARY,
+        refuse=lambda scope, receive, send, _: PlainTextResponse("", 503)(scope, receive, send),
+    )
+    async with httpx.AsyncClient(transport=httpx.ASGITransport(probes), base_url="http://x") as web:
+        slow = asyncio.gather(web.get("/slow"), web.get("/slow"))
+        await entered.acquire()
+        await entered.acquire()
+        paths = "/page", "/checkout", "/live", "/ready"
+        assert [(await web.get(path)).status_code for path in paths] == [503, 200, 200, 200]
+        finish.set()
+        await slow
+        assert (await web.get("/page")).status_code == 200

@@ -1,0 +1,75 @@
+import re
+
+import pytest
+import yaml
+
+from shop_chassis.policy import CacheRules, CallRules, QueueRules, ServingRules
+from shop_lab import policies, project
+from shop_lab.errors import ShopError
+from tests.clients import eventually, shop_command
+
+
+def changed(*assignments):
+    return policies.changed(policies.default(), policies.parse_changes(list(assignments)))
+
+
+@pytest.mark.parametrize(
+    ("assignment", "reason"),
+    [
+        ("calls.gateway.pricing.timeout=300", "is not a duration"),
+        ("calls.gateway.pricing.timeout=0ms", "greater than 0"),
+        ("calls.gateway.pricing.timeuot=1s", "the rules of a call are timeout"),
+        ("calls.gateway.prizing.timeout=1s", "no service 'prizing'"),
+        ("calls.any.any.attempts=-1", "greater than or equal to 1"),
+        ("calls.any.any.budget=.nan", "budget"),
+        ("queue.depth=lots", "queue.depth"),
+        ("queue.size=5", "queue.size is not a setting"),
+        ("timeout", "is not KEY=VALUE"),
+    ],
+)
+def test_an_invalid_change_is_refused_with_its_reason(assignment, reason):
+    with pytest.raises(ShopError, match=re.escape(reason)):
+        changed("cache.ttl=2s", assignment)
+
+
+def test_the_more_specific_rule_wins():
+    policy = policies.load(changed("calls.gateway.pricing.attempts=5", "calls.any.any.attempts=1"))
+    assert policy.call("gateway", "pricing").attempts == 5
+    assert policy.call("order", "pricing").attempts == 1
+
+
+def test_an_unwise_policy_is_allowed_with_a_warning():
+    assert list(policies.warnings(policies.default())) == []
+    (warning,) = policies.warnings(changed("calls.gateway.pricing.timeout=5s"))
+    assert "above serving.read_timeout" in warning
+
+
+@pytest.mark.parametrize("name", ["default", "naive"])
+def test_a_shown_policy_can_be_used_again(tmp_path, name):
+    file = tmp_path / "mine.yaml"
+    file.write_text(yaml.safe_dump(policies.named(name), sort_keys=False), encoding="utf-8-sig")
+    mine, original = (policies.load(policies.named(each)) for each in (str(file), name))
+    for hop in ("gateway", "pricing"), ("order", "payment"), ("payment", "provider"):
+        assert mine.call(*hop) == original.call(*hop)
+
+
+def test_every_setting_is_documented():
+    manual = (project.ROOT / "docs/policy.md").read_text()
+    for rules in CallRules, ServingRules, CacheRules, QueueRules:
+        assert [name for name in rules.model_fields if f"`{name}`" not in manual] == []
+
+
+def test_a_policy_is_applied_live_and_refused_whole(breakable, staff, guest):
+    sku = staff.new_product()
+    shop_command(breakable.home, "fault", "pricing", "--error", "--from", "gateway")
+    eventually(lambda: guest.get(f"/products/{sku}").json()["degraded"] == ["pricing"])
+    assert guest.buy({sku: 1})["total_minor"] == 17_000
+
+    no_fallback = "calls.gateway.pricing.fallback=off"
+    refused = shop_command(breakable.home, "policy", "set", no_fallback, "cache.ttl=x", check=False)
+    assert refused.returncode == 1
+    assert "cache.ttl" in refused.stderr
+    assert guest.get(f"/products/{sku}").status_code == 200
+
+    shop_command(breakable.home, "policy", "set", no_fallback)
+    eventually(lambda: guest.get(f"/products/{sku}").status_code == 503, within=2)
