@@ -94,7 +94,7 @@ class Shoppers:
     async def history(self, due: float) -> Reply:
         return await self.get("history", f"{API}/orders", due, self.next_token())
 
-    async def checkout(self, due: float, skus: list[str] | None = None) -> Reply:
+    async def checkout(self, due: float, skus: list[str] | None = None, **details: str) -> Reply:
         """One to three products, unless `skus` says which."""
         skus = skus or self.random.sample(self.skus, min(self.random.randint(1, 3), len(self.skus)))
         body = {
@@ -102,6 +102,7 @@ class Shoppers:
             "email": "shopper@example.com",
             "address": "House 12, Road 5, Dhanmondi, Dhaka",
             "card": self.random.choice(self.cards),
+            **details,
         }
         self.attempts.append(Attempt(self.next_token(), uuid.uuid4().hex, body))
         return self.recorder.add("checkout", due, await self.submit(self.attempts[-1]))

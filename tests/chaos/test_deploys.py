@@ -1,0 +1,107 @@
+import asyncio
+import shutil
+from pathlib import Path
+
+import pytest
+
+import shop_pricing
+from shop_lab import topology
+from tests.chaos.load import metric, pids
+
+pytestmark = pytest.mark.long
+
+ROLLED = [
+    pytest.param(name, marks=[pytest.mark.short_form] * (name in ("gateway", "order")))
+    for name, part in topology.parts().items()
+    if part.scalable
+]
+
+
+def failures(crowd, *kinds):
+    return [s for s in crowd.recorder.select(*kinds) if not s.answered or s.degraded]
+
+
+def everything(crowd):
+    """Load that reaches every service."""
+
+    async def inbox(due):
+        await crowd.get("inbox", "/api/v1/notifications", due, crowd.next_token())
+
+    async def reset(due):
+        body = {"email": "nobody@example.com"}
+        reply = await crowd.client.send("POST", "/api/v1/password-resets", body)
+        crowd.recorder.add("reset", due, reply)
+
+    return crowd.mix({crowd.shopping(): 18, inbox: 1, reset: 1})
+
+
+@pytest.mark.parametrize("part", ROLLED)
+async def test_a_roll_fails_no_request(breakable, crowd, part):
+    before = pids(breakable)
+    async with crowd.doing(everything(crowd), 100):
+        await asyncio.to_thread(breakable.roll, part)
+        await asyncio.sleep(1)
+    await crowd.verify()
+    print(f"\n{part}: {crowd.recorder.figures()}")
+    assert failures(crowd) == []
+    replaced = {name for name, pid in pids(breakable).items() if pid != before[name]}
+    assert replaced == {each.name for each in breakable.find(part)}
+
+
+@pytest.mark.parametrize("part", ["catalog", "pricing", "inventory", "review", "order", "gateway"])
+async def test_killing_one_of_two_replicas_fails_no_read(breakable, crowd, part):
+    await asyncio.to_thread(breakable.scale, part, 2)
+    try:
+        async with crowd.doing(crowd.shopping(), 150):
+            await asyncio.sleep(2)
+            assert await metric(breakable, f"{part}-2", "shop_requests_total") > 0
+            await asyncio.to_thread(breakable.kill, f"{part}-1")
+            await asyncio.sleep(4)
+    finally:
+        await asyncio.to_thread(breakable.start, part)
+        await asyncio.to_thread(breakable.scale, part, topology.parts()[part].replicas)
+    await crowd.verify()
+    assert [each for each in failures(crowd) if each.kind != "checkout"] == []
+
+
+async def test_a_drained_replica_gets_no_calls_until_it_is_started(breakable, crowd):
+    async def served():
+        return await metric(breakable, "gateway-1", "shop_requests_total")
+
+    async with crowd.doing(crowd.shopping(), 100):
+        await asyncio.to_thread(breakable.drain, "gateway-1")
+        await asyncio.sleep(1)
+        drained = await served()
+        await asyncio.sleep(1)
+        assert await served() == drained
+        await asyncio.to_thread(breakable.start, "gateway-1")
+        await asyncio.sleep(1)
+        assert await served() > drained
+    assert failures(crowd) == []
+
+
+@pytest.fixture
+def pricing_rules(breakable, tmp_path):
+    """Pricing runs from a copy of its source. This is the copy's domain.py."""
+    copy = shutil.copytree(Path(shop_pricing.__file__).parent, tmp_path / "shop_pricing")
+    with breakable.home.changing_state() as state:
+        state.environment["pricing"] = {"PYTHONPATH": str(tmp_path), "PYTHONDONTWRITEBYTECODE": "1"}
+    breakable.up(port=0)
+    yield copy / "domain.py"
+    with breakable.home.changing_state() as state:
+        del state.environment["pricing"]
+    breakable.up(port=0)
+
+
+async def test_pricing_is_deployed_alone_and_rolled_back(breakable, pricing_rules, crowd, staff):
+    sku, original, before = staff.new_product(100_00), pricing_rules.read_text(), pids(breakable)
+    totals = []
+    async with crowd.doing(crowd.shopping(), 100):
+        for source in original.replace("VAT_PERCENT = 10", "VAT_PERCENT = 15"), original:
+            pricing_rules.write_text(source)
+            await asyncio.to_thread(breakable.roll, "pricing")
+            totals.append((await asyncio.to_thread(staff.buy, {sku: 1}))["total_minor"])
+    await crowd.verify()
+    assert totals == [175_00, 170_00]
+    assert failures(crowd) == []
+    assert {name for name, pid in pids(breakable).items() if pid != before[name]} == {"pricing-1"}

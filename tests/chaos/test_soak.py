@@ -1,0 +1,108 @@
+"""Random kills and freezes under heavy ordering. SOAK_SEED chooses the sequence."""
+
+import asyncio
+import os
+import random
+import shutil
+from collections import Counter
+from functools import partial
+from time import monotonic
+
+import pytest
+
+from tests.chaos.load import UNKNOWN
+from tests.clients import unique
+
+pytestmark = pytest.mark.long
+
+SEED = int(os.environ.get("SOAK_SEED", "1"))
+TARGETS = [
+    *["order-1", "order-2", "payment", "postgres", "redis"] * 2,
+    *["inventory", "pricing", "provider", "notification", "review", "catalog", "account"],
+    *["gateway-1", "gateway-2", "mail"],
+]
+SCARCE_UNITS, COUPON_USES = 300, 150
+
+
+class Monkey:
+    """Outages overlap: it strikes again while earlier victims are still down or starting."""
+
+    def __init__(self, stack):
+        self.stack = stack
+        self.chance = random.Random(SEED)
+        self.done = Counter()
+        self._victims = {}
+
+    async def strike(self):
+        target = self.chance.choice(TARGETS)
+        how = self.chance.choice(["kill", "freeze"])
+        seconds = self.chance.uniform(0.1, 1.2)
+        if target.startswith("order") and how == "freeze" and self.chance.random() < 0.5:
+            how, seconds = "freeze past its lease", 8
+        if target == "redis" and how == "kill" and self.chance.random() < 0.5:
+            how = "kill and empty"
+        if target in self._victims:
+            await self._victims[target]
+        self._victims[target] = asyncio.create_task(self._outage(target, how, seconds))
+        await asyncio.sleep(self.chance.uniform(0.5, 2.5))
+
+    async def finish(self):
+        await asyncio.gather(*self._victims.values())
+
+    async def _outage(self, target, how, seconds):
+        await asyncio.to_thread(self.stack.kill if "kill" in how else self.stack.freeze, target)
+        self.done[target.split("-")[0], how] += 1
+        await asyncio.sleep(seconds)
+        if how == "kill and empty":
+            shutil.rmtree(self.stack.home.path / "redis/appendonlydir")
+        await asyncio.to_thread(self.stack.start, target)
+
+
+@pytest.fixture
+def two_workers(breakable):
+    breakable.scale("order", 2)
+    yield
+    breakable.heal()
+    breakable.scale("order", 1)
+
+
+@pytest.mark.parametrize(
+    ("strikes", "orders"), [(200, 50_000), pytest.param(20, 2000, marks=pytest.mark.short_form)]
+)
+async def test_nothing_is_lost(breakable, two_workers, staff, crowd, strikes, orders):
+    scarce, coupon = staff.new_product(available=SCARCE_UNITS), unique("SOAK").upper()
+    staff.put(f"/staff/coupons/{coupon}", json={"percent_off": 5, "max_uses": COUPON_USES})
+    crowd.cards = ["tok_ok"] * 92 + ["tok_declined"] * 5 + ["tok_lost_reply"] * 2 + ["tok_slow"]
+    load = crowd.mix(
+        {
+            crowd.checkout: 80,
+            partial(crowd.checkout, skus=[scarce]): 1.5,
+            partial(crowd.checkout, coupon=coupon): 1,
+            crowd.cancel: 2,
+            crowd.browsing(): 15,
+        }
+    )
+
+    def acknowledged():
+        return sum(each.status not in (*UNKNOWN, 429) for each in crowd.attempts)
+
+    monkey, began = Monkey(breakable), monotonic()
+    async with crowd.doing(load, 260 if strikes > 20 else 150):
+        while monkey.done.total() < strikes or acknowledged() < orders:
+            await monkey.strike()
+        await monkey.finish()
+    told, seconds = Counter(each.status for each in crowd.attempts), monotonic() - began
+    await asyncio.to_thread(breakable.heal)
+    rows = await crowd.verify(backlog_within=120)
+
+    ended = Counter(row["rejection_cause"] or row["status"] for row in rows)
+    print(f"\n{seconds:.0f} s, {monkey.done.total()} strikes: {dict(monkey.done)}")
+    print(f"first told: {dict(told)}\nended: {dict(ended)}")
+    paid = [row for row in rows if row["status"] == "paid"]
+    assert sum(scarce in row["skus"] for row in paid) <= SCARCE_UNITS
+    assert sum(row["coupon"] == coupon for row in paid) <= COUPON_USES
+    assert "order-expired" not in ended
+    if strikes > 20:
+        hard = ("redis", "kill and empty"), ("order", "freeze past its lease"), ("postgres", "kill")
+        assert all(monkey.done[each] for each in hard)
+        assert ended["out-of-stock"] and ended["coupon-not-usable"]
