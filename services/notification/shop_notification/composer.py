@@ -1,6 +1,6 @@
 """Gather what an e-mail needs from other services, and write it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 from shop.account.v1.account_pb2 import GetResetTokenRequest, GetResetTokenResponse
 from shop.account.v1.events_pb2 import PasswordResetRequested
@@ -11,8 +11,7 @@ from shop_chassis.cache import Cache
 from shop_chassis.calls.rpc import RpcClient
 from shop_chassis.errors import Unavailable
 from shop_notification import letters
-from shop_notification.domain import Kind, Letter, Outgoing
-from shop_notification.smtp import PutOff
+from shop_notification.domain import Kind, Letter, Outgoing, PutOff
 
 ASK_WITHIN = 1.0  # seconds; other e-mail is waiting
 
@@ -24,7 +23,7 @@ class Composer:
         self._token = account.single("GetResetToken", GetResetTokenRequest, GetResetTokenResponse)
         self._shop_url = shop_url.rstrip("/")
 
-    async def products_in(self, batch: Sequence[Outgoing]) -> dict[str, Product]:
+    async def products_in(self, batch: Iterable[Outgoing]) -> dict[str, Product]:
         """One call for a whole batch. What catalog cannot name is called by its SKU."""
         orders = (Order.FromString(mail.content) for mail in batch if mail.kind is not Kind.RESET)
         skus = list({line.sku for order in orders for line in order.lines})

@@ -4,7 +4,13 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from enum import StrEnum
 
+from shop_chassis.errors import Refused
+
 GIVE_UP_AFTER = timedelta(days=1)  # only for an address that the server keeps putting off
+
+
+class PutOff(Refused):
+    """This one e-mail cannot go now, as with a full mailbox. Others can."""
 
 
 class Kind(StrEnum):
@@ -26,11 +32,11 @@ class Outgoing:
     traceparent: str
 
     def next_try_in(self) -> timedelta | None:
-        """After the server said "not now". The wait doubles, since it is the e-mail's age."""
+        """After it was put off. The wait grows with its age, so no count of tries is kept."""
         age = datetime.now(UTC) - self.created_at
         if age > GIVE_UP_AFTER:
             return None
-        return min(max(age, timedelta(seconds=1)), timedelta(hours=1))
+        return min(max(age / 4, timedelta(seconds=1)), timedelta(minutes=30))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,26 +1,22 @@
 """A letter as the bytes of a plain-text e-mail.
 
 `email.message.EmailMessage` would cost more than all the rest of sending. Here the subject and
-the body are encoded whole, so no text in them can become a header or end the message.
+the body are encoded whole, so no text in them can become a header or end the message. The address
+is checked where it is sent.
 """
 
-import re
 from base64 import b64encode, encodebytes
 from email.utils import format_datetime
 
-from shop_chassis.errors import Invalid
 from shop_notification.domain import Letter, Outgoing
 
 DOMAIN = "bazarghar.example"
 SENDER = f"shop@{DOMAIN}"
 
-_ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", re.ASCII)
 _WORD = 12  # characters, so that an encoded word stays within RFC 2047's 75
 
 
 def encode(letter: Letter, mail: Outgoing) -> bytes:
-    if not _ADDRESS.fullmatch(letter.to):
-        raise Invalid("bad-address", "That is no e-mail address.")
     headers = (
         f"From: Bazarghar <{SENDER}>\r\n"
         f"To: {letter.to}\r\n"

@@ -1,64 +1,85 @@
-"""One SMTP connection, kept open from one e-mail to the next.
+"""SMTP, over connections that stay open from one e-mail to the next.
 
 A send ends in one of four ways: accepted; `Invalid`, this e-mail is refused for good; `PutOff`,
 this e-mail is refused for now; or `Unavailable`, which says nothing about this e-mail.
 """
 
 import asyncio
+import re
+from functools import partial
 from urllib.parse import unquote, urlsplit
 
-import aiosmtplib
+from aiosmtplib import SMTP, SMTPDataError, SMTPException, SMTPRecipientRefused, SMTPSenderRefused
 
 from shop_chassis.calls.dependency import TIMED_OUT, Dependency
-from shop_chassis.errors import Invalid, Refused, Unavailable
+from shop_chassis.errors import Invalid, Unavailable
+from shop_notification.domain import PutOff
 from shop_notification.mime import DOMAIN, SENDER
 
-CLOSING = 421  # the server is going away
-
-
-class PutOff(Refused):
-    """As with a full mailbox, or greylisting."""
+# Answers that are about the server or about us: closing down, and sign-in needed.
+_NOT_ABOUT_THE_MAIL = (421, 530)
+_ADDRESS = re.compile(r"[\w.!#$%&'*+/=?^`{|}~-]+@[\w.-]+", re.ASCII)
 
 
 class Smtp:
     def __init__(self, url: str, dependency: Dependency) -> None:
-        """`url` is smtp://HOST:PORT, or smtps://USER:PASSWORD@HOST:PORT for TLS."""
+        """`url` is smtp://HOST:PORT or smtps://HOST:PORT, with USER:PASSWORD@ if need be."""
         server = urlsplit(url)
         self._dependency = dependency
-        self._client = aiosmtplib.SMTP(
+        self._idle: list[SMTP] = []
+        self._new_client = partial(
+            SMTP,
             hostname=server.hostname,
             port=server.port,
             username=server.username and unquote(server.username),
             password=server.password and unquote(server.password),
             use_tls=server.scheme == "smtps",
-            # A password never travels in the clear.
-            start_tls=server.scheme != "smtps" and server.password is not None,
+            start_tls=server.scheme != "smtps" and bool(server.password),  # never in the clear
             local_hostname=DOMAIN,
             timeout=None,
         )
 
     async def send(self, to: str, message: bytes) -> None:
-        async def one_try(timeout: float) -> None:
-            try:
-                async with asyncio.timeout(timeout):
-                    if not self._client.is_connected:
-                        await self._client.connect()
-                    await self._client.sendmail(SENDER, [to], message)
-            except (aiosmtplib.SMTPException, OSError) as error:
-                raise self._understand(error) from None
+        if not _ADDRESS.fullmatch(to):
+            raise Invalid("bad-address", "That is no e-mail address.")
+        await self._dependency.call("mail.Send", partial(self._try, to, message), idempotent=False)
 
-        await self._dependency.call("mail.Send", one_try, idempotent=False)
+    def hang_up(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
 
-    def close(self) -> None:
-        self._client.close()
+    async def _try(self, to: str, message: bytes, timeout: float) -> None:
+        client = self._idle.pop() if self._idle else self._new_client()
+        try:
+            async with asyncio.timeout(timeout):
+                await _transfer(client, to, message)
+        except (SMTPException, OSError) as error:
+            client.close()  # or a late reply would be taken for the answer to the next command
+            raise _understand(error) from None
+        self._idle.append(client)
 
-    def _understand(self, error: Exception) -> Exception:
-        if isinstance(error, aiosmtplib.SMTPRecipientsRefused):
-            error = error.recipients[0]
-        about_this_mail = aiosmtplib.SMTPRecipientRefused, aiosmtplib.SMTPDataError
-        if isinstance(error, about_this_mail) and error.code != CLOSING:
+
+async def _transfer(client: SMTP, to: str, message: bytes) -> None:
+    """What `sendmail` does, without parsing both addresses twice, which is a third of its cost."""
+    if not client.is_connected:
+        await client.connect()
+    if client.is_ehlo_or_helo_needed:
+        await client.ehlo()
+    reply = await client.execute_command(b"MAIL", f"FROM:<{SENDER}>".encode())
+    if reply.code >= 300:
+        raise SMTPSenderRefused(reply.code, reply.message, SENDER)
+    reply = await client.execute_command(b"RCPT", f"TO:<{to}>".encode())
+    if reply.code >= 300:
+        raise SMTPRecipientRefused(reply.code, reply.message, to)
+    await client.data(message)
+
+
+def _understand(error: Exception) -> Exception:
+    """The server's own words are left out, since they may quote the address."""
+    match error:
+        case SMTPRecipientRefused() | SMTPDataError() if error.code not in _NOT_ABOUT_THE_MAIL:
             refusal = Invalid if error.code >= 500 else PutOff
             return refusal("mail-refused", f"SMTP answered {error.code}.")
-        self.close()  # or a late reply would be taken for the answer to the next command
-        reason = TIMED_OUT if isinstance(error, TimeoutError) else type(error).__name__
-        return Unavailable("mail", reason)
+        case TimeoutError():
+            return Unavailable("mail", TIMED_OUT)
+    return Unavailable("mail", type(error).__name__)
