@@ -118,6 +118,8 @@ services:
       MP_MAX_MESSAGES: "5000"
       MP_SMTP_DISABLE_RDNS: "true"
       MP_DISABLE_VERSION_CHECK: "true"
+      MP_COMPRESSION: "0"
+      GOMAXPROCS: "1" # it writes one e-mail at a time anyway, and idle threads spin
     ports: ["127.0.0.1:${SHOP_MAIL_PORT:-8025}:8025"]
 
   # ---- The live view
