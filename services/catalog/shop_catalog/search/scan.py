@@ -33,7 +33,7 @@ async def scan(
         start = (LARGEST, LARGEST) if sort.descending else (0, 0)
     key, id_ = after or (("", 0) if sort is Sort.NAME else start)
     sql = _statement(sort, bool(tier.query), bool(tier.category_id), bool(tier.prices))
-    arguments = key, id_, most, lowest, highest, tier.category_id, tier.query
+    arguments = key, id_, most, lowest, highest, tier.category_id, tier.query, most * WALK
     return await database.read("product.search", sql, *arguments)
 
 
@@ -57,7 +57,7 @@ def _statement(sort: Sort, has_words: bool, has_category: bool, has_prices: bool
         )
     walk = f"""
         SELECT {key} AS key, id
-        FROM (SELECT * FROM listings WHERE {path} {order} LIMIT $3::bigint * {WALK}) nearest
+        FROM (SELECT * FROM listings WHERE {path} {order} LIMIT $8::bigint) nearest
         WHERE {words} AND {prices} {order} LIMIT $3"""
     if not has_words and (sort.by_price or not has_prices):
         return walk  # every product on the way matches

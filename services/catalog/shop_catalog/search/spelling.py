@@ -41,8 +41,10 @@ async def guesses(database: Database, asked: Sequence[str]) -> dict[str, list[st
     if far := [
         typed for typed, _, _ in unknown if not found[typed] and len(typed) >= TWO_TYPOS_FROM
     ]:
-        for typed, similar in await database.read("spelling.similar", _SIMILAR, far):
-            found[typed] = _within(2, typed, similar)
+        async with database.transaction("spelling.similar") as connection:
+            await connection.execute("SET LOCAL pg_trgm.similarity_threshold = 0.2")
+            rows = await connection.fetch(_SIMILAR, far)
+        found |= {typed: _within(2, typed, similar) for typed, similar in rows}
     return {typed: meant for typed, meant in found.items() if meant}
 
 

@@ -1,0 +1,79 @@
+"""A large made-up catalog, and searches of every kind to try on it.
+
+Words follow Zipf's law, so a few are in most products and most are in a few. The last fifth is
+one supplier's import: alike in name, category and price, and so bunched up in every index.
+"""
+
+import random
+from itertools import accumulate
+
+from shop.catalog.v1 import catalog_pb2 as pb
+
+SORTS = pb.Sort.keys()
+
+
+class Language:
+    def __init__(self, chance, consonants, vowels, size):
+        self._chance = chance
+        syllables = [consonant + vowel for consonant in consonants for vowel in vowels]
+        made = ("".join(chance.choices(syllables, k=chance.randint(2, 4))) for _ in range(size))
+        self.words = list(dict.fromkeys(made))
+        self._weights = list(accumulate(1 / rank for rank in range(1, len(self.words) + 1)))
+
+    def say(self, least, most):
+        count = self._chance.randint(least, most)
+        return " ".join(self._chance.choices(self.words, cum_weights=self._weights, k=count))
+
+
+class Generated:
+    def __init__(self, size):
+        self.size = size
+        self._chance = random.Random(1)
+        self.english = Language(self._chance, "bcdfghklmnprstvw", "aeiou", 30_000)
+        self.bengali = Language(self._chance, "কখগচজটডতদনপবমরলশস", ["", *"ািুে"], 20_000)
+        self._categories = [self.english.words[50 + n] for n in range(40)]
+
+    def batches(self):
+        """Each is 500 changes, and their prices."""
+        for start in range(0, self.size, 500):
+            made = [self._product(n) for n in range(start, start + 500)]
+            yield [change for change, _ in made], {change["sku"]: price for change, price in made}
+
+    def _product(self, n):
+        change = {
+            "sku": f"SKU-{n:06}",
+            "name": self.english.say(2, 5),
+            "name_bn": self.bengali.say(2, 4),
+            "category": self._chance.choice(self._categories),
+            "description": "product " + self.english.say(10, 20),
+            "description_bn": self.bengali.say(5, 15),
+        }
+        if n >= self.size * 0.8:
+            return change | {"name": f"Wholesale item {n} in a carton", "category": "Bulk"}, 999_00
+        return change, self._chance.randint(10_00, 5000_00)
+
+    def searches(self, kind):
+        """One search of this kind, with any sort, and often a filter."""
+        pick, english = self._chance.choice, self.english.words
+        words = {
+            "no words": lambda: "",
+            "a word in every product": lambda: pick(["product", "sku"]),
+            "one of the 10 commonest words": lambda: pick(english[:10] + self.bengali.words[:10]),
+            "a word in the bunched fifth": lambda: pick(
+                ["wholesale", "item", "bulk", "carton item"]
+            ),
+            "any word": lambda: pick(english + self.bengali.words),
+            "two to four words": lambda: self.english.say(2, 4),
+            "twelve common words": lambda: " ".join(self._chance.sample(english[:20], 12)),
+            "two letters": lambda: pick(english[:100])[:2],
+            "a SKU": lambda: f"SKU-{self._chance.randrange(self.size):06}",
+            "a typo": lambda: self.english.say(1, 1) + "x",
+            "two typos": lambda: "x" + self.english.say(1, 1) + "x",
+        }[kind]()
+        search = {"words": words, "sort": pick(SORTS + SORTS[:1] * 3)}
+        if self._chance.random() < 0.3:
+            search["category"] = pick([pick(self._categories), "bulk"])
+        if self._chance.random() < 0.3:
+            lowest = pick([0, 999_00, self._chance.randint(0, 5000_00)])
+            search |= {"min_price_minor": lowest, "max_price_minor": lowest + 10 ** pick([2, 4, 6])}
+        return search
