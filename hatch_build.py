@@ -8,7 +8,7 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 SOURCES = ("chassis", "gateway", "lab", "proto", "services/*")
 # What an installed `shop` reads at run time. See shop_lab/project.py.
-PROJECT_FILES = ("docker-compose.yml", "deploy")
+PROJECT_FILES = ("docker-compose.yml", "deploy", "loadtests")
 
 
 class Packages(BuildHookInterface):

@@ -22,7 +22,7 @@ Name = Annotated[
 ]
 
 
-def _duration(text: str) -> float:
+def parse_duration(text: str) -> float:
     try:
         return seconds(text)
     except ValueError as error:
@@ -81,7 +81,9 @@ def scale(name: Name, replicas: int) -> None:
 @commands.command()
 def fault(
     name: Name,
-    delay: Annotated[float | None, Option(parser=_duration, metavar="5s", help="Slow it.")] = None,
+    delay: Annotated[
+        float | None, Option(parser=parse_duration, metavar="5s", help="Slow it.")
+    ] = None,
     error: Annotated[bool, Option("--error", help="Fail without doing the work.")] = False,
     drop_reply: Annotated[bool, Option("--drop-reply", help="Work, then lose the answer.")] = False,
     crash_at: Annotated[
@@ -91,7 +93,7 @@ def fault(
     caller: Annotated[str | None, Option("--from", help="Only this caller's requests.")] = None,
     duration: Annotated[
         float | None,
-        Option("--for", parser=_duration, metavar="30s", help="Default: until healed."),
+        Option("--for", parser=parse_duration, metavar="30s", help="Default: until healed."),
     ] = None,
 ) -> None:
     """Inject a fault, and return once it is in force."""

@@ -1,0 +1,144 @@
+"""A shopper who does one thing each second, on schedule, however slow the shop is.
+
+An ordinary locust user waits for each answer, so a slow shop gets less load and looks better than
+it is. Here the number of users is the number of arrivals a second. Each arrival runs in a
+greenlet of its own, and is timed from the moment for which it was scheduled.
+"""
+
+import random
+import time
+import uuid
+from collections.abc import Callable
+from typing import Any
+from urllib.parse import quote
+
+import gevent
+from locust import FastHttpUser, task
+
+from kit.shelves import API, shelves
+from kit.tally import Outcome, tally
+
+PATIENCE = 2  # seconds before a shopper gives up on a page
+ANSWER_WITHIN = 12  # the same for anything else
+
+_OUTCOMES = {200: Outcome.GOOD, 201: Outcome.GOOD, 202: Outcome.DEGRADED, 429: Outcome.REFUSED}
+
+
+class Shopper(FastHttpUser):
+    abstract = True
+    host = "http://127.0.0.1:8080"
+    concurrency = 2 * ANSWER_WITHIN
+    refreshes = 0  # how often a slow page is asked for again
+
+    def arrive(self, due: float) -> Outcome:
+        raise NotImplementedError
+
+    def on_start(self) -> None:
+        self._token = ""
+        self._due = time.time() + random.random()
+
+    @task
+    def keep_schedule(self) -> None:
+        while True:
+            gevent.sleep(self._due - time.time())
+            tally.count("offered", self._due)
+            gevent.spawn(lambda due: tally.ended(due, self.arrive(due)), self._due)
+            self._due += 1
+
+    def shop_around(self, due: float) -> Outcome:
+        mix: dict[Callable[[float], Outcome], int] = {
+            self.browse: 80,
+            self.change_cart: 7,
+            self.list_orders: 3,
+            self.buy: 10,
+        }
+        (action,) = random.choices(list(mix), list(mix.values()))
+        return action(due)
+
+    def browse(self, due: float) -> Outcome:
+        pages = [
+            (2, "/", "/"),
+            (3, "/categories", "/categories"),
+            (2, "/search", f"/search?q={quote(random.choice(shelves.words))}"),
+            (9, "/products/{sku}", f"/products/{random.choice(shelves.skus)}"),
+        ]
+        if shelves.categories:
+            slug = quote(random.choice(shelves.categories))
+            pages.append((4, "/categories/{slug}", f"/categories/{slug}"))
+        ((_, name, path),) = random.choices(pages, [weight for weight, *_ in pages])
+        return self.view(due, path, name)
+
+    def view(self, due: float, path: str, name: str) -> Outcome:
+        """The gateway goes on with a page that its shopper has left, so a refresh adds load."""
+        outcome, response = self._send(due, "GET", path, name, PATIENCE)
+        for _ in range(self.refreshes):
+            if response.status_code:
+                break
+            tally.count("refreshes", time.time())
+            outcome, response = self._send(time.time(), "GET", path, f"{name} (refresh)", PATIENCE)
+        return outcome
+
+    def change_cart(self, due: float) -> Outcome:
+        path = f"/cart/lines/{random.choice(shelves.to_buy[:5])}"
+        body = {"quantity": random.randint(1, 3)}
+        return self._as_guest(due, "PUT", path, "/cart/lines/{sku}", body)
+
+    def list_orders(self, due: float) -> Outcome:
+        return self._as_guest(due, "GET", "/orders", "/orders")
+
+    def buy(self, due: float, skus: list[str] | None = None) -> Outcome:
+        skus = skus or random.choices(shelves.to_buy, k=random.randint(1, 3))
+        order = {
+            "lines": [{"sku": sku, "quantity": 1} for sku in skus],
+            "email": "shopper@example.com",
+            "address": "House 12, Road 5, Dhanmondi, Dhaka",
+            "card": "tok_ok",
+        }
+        key = {"Idempotency-Key": uuid.uuid4().hex}
+        outcome = self._as_guest(due, "POST", "/orders", "/orders", order, key)
+        if outcome is Outcome.GOOD:
+            tally.count("paid", due)
+        return outcome
+
+    def _as_guest(
+        self,
+        due: float,
+        method: str,
+        path: str,
+        name: str,
+        body: object = None,
+        headers: dict[str, str] | None = None,
+    ) -> Outcome:
+        if not self._token:
+            sessions = API + "/sessions"
+            outcome, response = self._send(due, "POST", sessions, sessions, json={})
+            if outcome is not Outcome.GOOD:
+                return outcome
+            self._token = response.json()["token"]
+        headers = {"Authorization": f"Bearer {self._token}", **(headers or {})}
+        return self._send(due, method, API + path, API + name, json=body, headers=headers)[0]
+
+    def _send(
+        self, due: float, method: str, path: str, name: str, wait: int = ANSWER_WITHIN, **more: Any
+    ) -> tuple[Outcome, Any]:
+        with gevent.Timeout(wait):  # the client turns it into a response with status 0
+            response = self.client.request(method, path, name, catch_response=True, **more)
+        with response:
+            response.request_meta["response_time"] = (time.time() - due) * 1000
+            outcome = _judge(response)
+            if outcome is Outcome.FAILED:
+                response.failure(f"HTTP {code}" if (code := response.status_code) else "no answer")
+            else:
+                response.success()
+        return outcome, response
+
+
+def _judge(response: Any) -> Outcome:
+    if response.status_code == 409 and b"out-of-stock" in response.content:
+        return Outcome.SOLD_OUT
+    outcome = _OUTCOMES.get(response.status_code, Outcome.FAILED)
+    if outcome is Outcome.GOOD and (
+        "X-Degraded" in response.headers or b'"degraded":["' in response.content
+    ):
+        return Outcome.DEGRADED
+    return outcome
