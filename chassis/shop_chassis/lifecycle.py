@@ -33,7 +33,7 @@ FINISH_REQUESTS = 3
 FINISH_JOBS = 3
 
 
-def run(name: str, wire: Callable[[Service], None]) -> NoReturn:
+def run(name: str, wire: Callable[[Service], None], chassis: type[Service] = Service) -> NoReturn:
     """Be the service `name` until told to stop."""
     settings = Settings()
     logs.configure(settings.instance)
@@ -41,7 +41,7 @@ def run(name: str, wire: Callable[[Service], None]) -> NoReturn:
 
     async def main() -> bool:
         try:
-            service = Service(name, settings)
+            service = chassis(name, settings)
             wire(service)
             for number in signal.SIGTERM, signal.SIGINT:
                 asyncio.get_running_loop().add_signal_handler(number, service.health.stopping.set)

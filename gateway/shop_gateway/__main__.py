@@ -5,8 +5,8 @@ from shop_gateway.app import application, lane_of, refuse
 from shop_gateway.facade.shop import Shop
 
 
-def wire(service: Service) -> None:
-    app = application(Shop(service))
+def wire(service: Service, facade: type[Shop] = Shop) -> None:
+    app = application(facade(service))
     service.probes.app = Admission(
         app, service.name, service.control, caller="edge", lane_of=lane_of, refuse=refuse
     )

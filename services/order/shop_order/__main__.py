@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from pathlib import Path
 
 from shop.inventory.v1 import inventory_pb2
@@ -15,10 +16,10 @@ from shop_order.store import Store
 from shop_order.worker import Worker
 
 
-def wire(service: Service) -> None:
+def wire(service: Service, open_store: Callable[..., Store] = Store) -> None:
     database = service.database(Path(__file__).parent / "migrations")
     outbox = service.outbox(database)
-    store = Store(database, outbox)
+    store = open_store(database, outbox)
     intake = Intake(store, service.control)
     leases = Leases(database, outbox, on_outcome=intake.decided)
     checkout = Checkout(

@@ -72,7 +72,8 @@ class Planner:
         if not part.one_shot:
             environment["SHOP_HTTP_PORT"] = str(self._ports[f"{name}:{HTTP_PORT}"])
             environment["SHOP_RPC_PORT"] = str(self._ports[f"{name}:{RPC_PORT}"])
-        return Plan([sys.executable, "-P", *part.command[1:]], environment)
+        command = self._state.commands.get(part.name, part.command)
+        return Plan([sys.executable, "-P", *command[1:]], environment)
 
     def _native(self, part: Part) -> Plan:
         """What the official image would add to the entry's command."""

@@ -113,6 +113,10 @@ class LocalRuntime:
     def freeze(self, name: str) -> None:
         self._signal(name, signal.SIGSTOP)
 
+    def replan(self, name: str) -> None:
+        """Have its next start use the command and environment that the home's state now has."""
+        self._write_plan(name, self._plan(name))
+
     def thaw(self, name: str) -> None:
         self._signal(name, signal.SIGCONT)
 
