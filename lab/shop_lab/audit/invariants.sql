@@ -77,7 +77,7 @@ SELECT format('order %s has been %s since %s, and %s', id, status, placed_at,
                    ELSE 'no worker will take it' END)
 FROM "order".orders, settings
 WHERE due_at > now() + '1 minute'
-   OR status = 'pending' AND (due_at IS NULL OR placed_at < now() - expire_after - '1 minute');
+   OR status = 'pending' AND (due_at IS NULL OR placed_at < now() - expire_after - interval '1 minute');
 
 -- check: each event made one notification
 WITH due AS (
