@@ -17,6 +17,13 @@ x-environment: &environment
   SHOP_REDIS_URL: redis://redis:6379
   SHOP_DATABASE_URL: postgresql://postgres:5432/shop
   OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-http://lab:8000}
+  OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: ${OTEL_EXPORTER_OTLP_TRACES_ENDPOINT:-}
+  OTEL_EXPORTER_OTLP_HEADERS: ${OTEL_EXPORTER_OTLP_HEADERS:-}
+  OTEL_RESOURCE_ATTRIBUTES: ${OTEL_RESOURCE_ATTRIBUTES:-}
+  OTEL_TRACES_EXPORTER: ${OTEL_TRACES_EXPORTER:-}
+  OTEL_TRACES_SAMPLER: ${OTEL_TRACES_SAMPLER:-}
+  OTEL_TRACES_SAMPLER_ARG: ${OTEL_TRACES_SAMPLER_ARG:-}
+  OTEL_SDK_DISABLED: ${OTEL_SDK_DISABLED:-}
 
 x-healthcheck: &healthcheck
   interval: 2s
@@ -127,7 +134,12 @@ services:
     <<: *service
     command: [python, -m, shop_lab.live]
     user: "10102"
-    x-secrets: [audit_password, redis_password]
+    x-secrets: [audit_password, redis_password, agent_token]
+    environment:
+      <<: *environment
+      SHOP_EDGE_URL: http://edge:8080
+      SHOP_MAIL_URL: http://mail:8025
+      SHOP_LAB_HOSTS: ${SHOP_LAB_HOSTS:-} # names besides localhost that it may be opened under
     depends_on:
       keys: {condition: service_completed_successfully}
     ports: ["127.0.0.1:${SHOP_LAB_PORT:-8081}:8000"]

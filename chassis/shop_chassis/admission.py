@@ -10,6 +10,7 @@ from collections.abc import Awaitable, Callable
 from enum import StrEnum
 from time import monotonic
 
+from opentelemetry.trace import SpanKind
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from shop_chassis import deadline
@@ -42,6 +43,7 @@ class Admission:
         caller: str,
         lane_of: Callable[[Scope], Lane],
         refuse: Refuse,
+        starts_traces: bool = True,
     ) -> None:
         self._app = app
         self._service = service
@@ -49,7 +51,10 @@ class Admission:
         self._caller = caller
         self._lane_of = lane_of
         self._refuse = refuse
+        self._starts_traces = starts_traces
         self._slots = {lane: Bulkhead() for lane in Lane}
+        for lane, slots in self._slots.items():
+            metrics.requests_in_flight.labels(service, lane).set_function(slots.in_use)
         self._seconds = {lane: metrics.request_seconds.labels(service, lane) for lane in Lane}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -60,8 +65,7 @@ class Admission:
             status = message.get("status", status)
             return send(message)
 
-        parent = next((v for name, v in scope["headers"] if name == b"traceparent"), b"")
-        with tracing.begin(scope["method"], lane, parent.decode("latin-1")) as span:
+        with self._trace(scope, lane) as span:
             try:
                 await self._admit(lane, scope, receive, send_and_note)
             except Unavailable as error:
@@ -70,11 +74,22 @@ class Admission:
                 # The route's pattern, never the path: a label must not grow with the input.
                 matched = getattr(scope.get("route"), "path", None)
                 route = f"{scope['method']} {matched}" if matched else f"({lane})"
-                self._seconds[lane].observe(monotonic() - started)
+                self._seconds[lane].observe(took := monotonic() - started)
+                if took > metrics.SLOW and lane is not Lane.STREAM:
+                    metrics.slow_requests.labels(self._service, route, status).inc()
                 metrics.requests.labels(self._service, self._caller, route, status).inc()
                 if span:
                     span.update_name(route)
                     span.set_attribute("http.response.status_code", status)
+
+    def _trace(self, scope: Scope, lane: Lane) -> tracing.Scope:
+        headers = dict(scope["headers"])
+        parent = headers.get(b"traceparent", b"").decode("latin-1")
+        if not self._starts_traces:
+            return tracing.resume(scope["method"], parent, SpanKind.SERVER)
+        # A person's clicks have an allowance of their own, so they are traced during a load test.
+        click = headers.get(b"sec-fetch-mode") == b"navigate"
+        return tracing.begin(scope["method"], "clicks" if click else lane, parent)
 
     async def _admit(self, lane: Lane, scope: Scope, receive: Receive, send: Send) -> None:
         rules, slots = self._control.policy.serving, self._slots[lane]

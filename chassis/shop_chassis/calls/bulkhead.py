@@ -9,6 +9,9 @@ class Bulkhead:
         self.taken = 0
         self._queue: deque[asyncio.Future[bool]] = deque()
 
+    def in_use(self) -> int:
+        return self.taken
+
     def enter(self, slots: float) -> bool:
         if self.taken >= slots:
             return False

@@ -51,6 +51,7 @@ class Dependency:
         self._outage = Outage(callee)
         self._seconds = metrics.call_seconds.labels(caller, callee)
         metrics.breaker_state.labels(caller, callee).set_function(lambda: self._breaker.state)
+        metrics.calls_in_flight.labels(caller, callee).set_function(self._bulkhead.in_use)
 
     @property
     def rules(self) -> CallRules:

@@ -96,6 +96,7 @@ class Consumer:
             except (KeyError, ValueError):
                 log.error("skipped a stream entry that no relay wrote", entry=entry_id.decode())
         await self._inbox.receive([e for e in envelopes if e.replay_for in ("", self._group)])
+        metrics.events.labels(self._producer, self._group).inc(len(envelopes))
         if self._on_commit:
             self._on_commit()
         self._faults.passing("before", "inbox.ack")

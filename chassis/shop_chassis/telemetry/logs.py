@@ -15,9 +15,7 @@ log: structlog.stdlib.BoundLogger = structlog.get_logger()
 def configure(instance: str) -> None:
     def add_origin(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:
         event["instance"] = instance
-        if span := tracing.current():
-            event["trace_id"] = f"{span.get_span_context().trace_id:032x}"
-        return event
+        return {**event, **tracing.ids()}
 
     enrich: list[Processor] = [
         structlog.processors.add_log_level,

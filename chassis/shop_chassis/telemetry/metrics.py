@@ -6,6 +6,7 @@ from prometheus_client import REGISTRY, Counter, Gauge, Histogram, disable_creat
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
 _SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 3, 6, 12, 30)
+SLOW = 0.8  # seconds. An answer that takes longer is not good, whatever it says.
 _HOP = ("caller", "callee")
 
 requests = Counter(
@@ -16,11 +17,16 @@ requests = Counter(
 request_seconds = Histogram(
     "shop_request_seconds", "Time to serve a request.", ("service", "lane"), buckets=_SECONDS
 )
+slow_requests = Counter(
+    "shop_slow_requests", "HTTP requests over 800 ms.", ("service", "route", "outcome")
+)
+requests_in_flight = Gauge("shop_requests_in_flight", "Request slots taken.", ("service", "lane"))
 shed = Counter("shop_shed", "Requests turned away before any work.", ("service", "reason"))
 
 calls = Counter("shop_calls", "Tries sent, each batch as one.", (*_HOP, "method", "outcome"))
 call_items = Counter("shop_call_items", "Items in the tries sent.", (*_HOP, "outcome"))
 call_seconds = Histogram("shop_call_seconds", "Time that a try took.", _HOP, buckets=_SECONDS)
+calls_in_flight = Gauge("shop_calls_in_flight", "Bulkhead slots taken.", _HOP)
 calls_stopped = Counter("shop_calls_stopped", "Calls a protection kept back.", (*_HOP, "reason"))
 retries = Counter("shop_retries", "Items sent again.", _HOP)
 fallbacks = Counter("shop_fallbacks", "Answers made without the callee.", _HOP)
@@ -28,6 +34,7 @@ breaker_state = Gauge("shop_breaker_state", "0 closed, 1 half open, 2 open.", _H
 ejected = Gauge("shop_ejected_instances", "Instances taken out of the rotation.", _HOP)
 
 cache_lookups = Counter("shop_cache_lookups", "Keys looked up.", ("service", "cache", "result"))
+events = Counter("shop_events", "Events delivered, repeats included.", ("producer", "consumer"))
 backlog = Gauge("shop_backlog", "Work waiting: queue, outbox, consumer.", ("service", "kind"))
 
 

@@ -23,6 +23,7 @@ def wire(service: Service) -> None:
         caller="payment",
         lane_of=lambda scope: Lane.CRITICAL if scope["method"] == "POST" else Lane.STREAM,
         refuse=_unavailable,
+        starts_traces=False,
     )
 
 
