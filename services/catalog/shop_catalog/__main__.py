@@ -10,7 +10,11 @@ from shop_chassis.service import Service
 def wire(service: Service) -> None:
     database = service.database(Path(__file__).parent / "migrations")
     shoppers = ["GetProducts", "SearchProducts", "ListCategories", "GetBoughtTogether"]
-    service.serve(catalog_pb2, CatalogRpc(database), allow={"gateway": [*shoppers, "PutProducts"]})
+    service.serve(
+        catalog_pb2,
+        CatalogRpc(database),
+        allow={"gateway": [*shoppers, "PutProducts"], "notification": ["GetProducts"]},
+    )
     service.consume("pricing", database, PRICING_EVENTS)
     service.consume("order", database, ORDER_EVENTS)
 
