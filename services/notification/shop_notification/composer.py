@@ -9,7 +9,8 @@ from shop.order.v1.order_pb2 import Order
 from shop_chassis import deadline
 from shop_chassis.cache import Cache
 from shop_chassis.calls.rpc import RpcClient
-from shop_chassis.errors import Unavailable
+from shop_chassis.errors import Refused, Unavailable
+from shop_chassis.telemetry.logs import log
 from shop_notification import letters
 from shop_notification.domain import Kind, Letter, Outgoing, PutOff
 
@@ -27,8 +28,12 @@ class Composer:
         """One call for a whole batch. What catalog cannot name is called by its SKU."""
         orders = (Order.FromString(mail.content) for mail in batch if mail.kind is not Kind.RESET)
         skus = list({line.sku for order in orders for line in order.lines})
-        with deadline.within(ASK_WITHIN):
-            found = await self._products.many(skus)
+        try:
+            with deadline.within(ASK_WITHIN):
+                found = await self._products.many(skus)
+        except Refused as refusal:
+            log.warning("catalog gave no product names", reason=str(refusal))
+            return {}
         return {each.value.sku: each.value for each in found if each.value}
 
     async def write(self, mail: Outgoing, products: dict[str, Product]) -> Letter:
