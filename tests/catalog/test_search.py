@@ -39,6 +39,7 @@ async def test_search_forgives_how_a_word_is_written(shelves):
         "mens": "COMB",
         "mangoes": "MANGO",
         "mini": "RICE-5",
+        "pad hil": "HILSA-1KG",
         "ইলি": "HILSA-1KG",
         unicodedata.normalize("NFD", "আঁচড়ানোর"): "COMB",
         "আঁচ\u09dcানোর": "COMB",

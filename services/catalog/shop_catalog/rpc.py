@@ -1,5 +1,7 @@
 """Protobuf in and out."""
 
+import asyncio
+
 from asyncpg import Record
 
 from shop.catalog.v1 import catalog_pb2 as pb
@@ -36,7 +38,7 @@ class CatalogRpc:
     async def search_products(self, request: pb.SearchProductsRequest) -> pb.SearchProductsResponse:
         # A bad search is refused here, before any work, and the caller splits its batch cheaply.
         searches = [_search(each) for each in request.searches]
-        pages = [await self._finder.find(search) for search in searches]
+        pages = await asyncio.gather(*map(self._finder.find, searches))
         rows = await self._store.by_id({id_ for page in pages for id_ in page.ids})
         products = {id_: _product(row) for id_, row in rows.items()}
         return pb.SearchProductsResponse(

@@ -43,7 +43,7 @@ _PLAIN = _Table({code: _plain(chr(code)) for code in range(0xA00)})
 
 
 def words(text: str) -> list[str]:
-    """ "Café ৫kg" is ["cafe", "5", "kg"]."""
+    """The words of "Café ৫kg" are cafe, 5 and kg."""
     plain = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN)
     spaced = _AMOUNT.sub(r"\1 \2", unicodedata.normalize("NFC", plain))
     return [word[:LONGEST_WORD] for word in spaced.split()]

@@ -6,6 +6,7 @@ exactly once, even while others are added. Spelling is corrected only when nothi
 catalog matches as typed: "rice" does not find "ice".
 """
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -16,6 +17,9 @@ from shop_catalog.search.scan import Tier, scan
 from shop_catalog.search.terms import Word
 from shop_chassis.database import Database
 
+AT_ONCE = 3  # searches, so that they leave connections for product pages and events
+SHORTEST_PREFIX = 2
+MOST_PREFIXES = 3  # the last words of a search; a prefix costs several times what a word does
 MOST_CATEGORIES = 100  # that one word stands for
 
 _CATEGORY = (
@@ -35,8 +39,13 @@ class Page(NamedTuple):
 class Finder:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._turns = asyncio.Semaphore(AT_ONCE)
 
     async def find(self, search: Search) -> Page:
+        async with self._turns:
+            return await self._find(search)
+
+    async def _find(self, search: Search) -> Page:
         category_id = await self._category(search.category) if search.category else None
         if search.words == [] or (search.category and not category_id):
             return Page([])
@@ -45,13 +54,13 @@ class Finder:
 
         asked = await self._understand(search.words, {})
         page = await self._page(search, _tiers(search, asked, category_id))
-        narrowed = search.category or search.prices or search.after
-        if page.ids or (narrowed and await self._anything_matches(asked)):
+        if page.ids or not (guesses := await spelling.guesses(self._database, search.words)):
             return page
-        if guesses := await spelling.guesses(self._database, search.words):
-            asked = await self._understand(search.words, guesses)
-            return await self._page(search, _tiers(search, asked, category_id))
-        return page
+        narrowed = search.category or search.prices or search.after
+        if narrowed and await self._anything_matches(asked):
+            return page
+        asked = await self._understand(search.words, guesses)
+        return await self._page(search, _tiers(search, asked, category_id))
 
     async def _page(self, search: Search, tiers: Sequence[Tier | None]) -> Page:
         found: list[Position] = []
@@ -72,7 +81,11 @@ class Finder:
         return rows[0]["id"] if rows else None
 
     async def _understand(self, typed: list[str], guesses: Mapping[str, list[str]]) -> list[Word]:
-        asked = [Word(word, spelling.singulars(word) + guesses.get(word, [])) for word in typed]
+        prefixes = {word for word in typed[-MOST_PREFIXES:] if len(word) >= SHORTEST_PREFIX}
+        asked = [
+            Word(word, word in prefixes, spelling.singulars(word) + guesses.get(word, []))
+            for word in typed
+        ]
         queries = [terms.matching([word]) for word in asked]
         rows = await self._database.read(
             "category.find", _CATEGORIES_WITH, queries, MOST_CATEGORIES

@@ -6,6 +6,7 @@ from the filter's index and sorting them is the reverse. A cached plan cannot te
 needs, so one statement walks a short way, and gathers only if that did not fill the page.
 """
 
+import sys
 from functools import cache
 from typing import NamedTuple
 
@@ -27,49 +28,54 @@ async def scan(
     database: Database, tier: Tier, sort: Sort, after: tuple[int | str, int] | None, most: int
 ) -> list[Record]:
     """Each row is a product's value in the sorted column, and its id."""
-    lowest, highest = tier.prices or (0, LARGEST)
-    start = (highest, LARGEST) if sort.descending else (lowest, 0)
-    if not sort.by_price:
-        start = (LARGEST, LARGEST) if sort.descending else (0, 0)
-    key, id_ = after or (("", 0) if sort is Sort.NAME else start)
+    prices = tier.prices or (0, LARGEST)
+    first, last = _ends(sort, prices)
     sql = _statement(sort, bool(tier.query), bool(tier.category_id), bool(tier.prices))
-    arguments = key, id_, most, lowest, highest, tier.category_id, tier.query, most * WALK
-    return await database.read("product.search", sql, *arguments)
+    ends = *(after or first), *last
+    filters = tier.query, tier.category_id, *prices
+    return await database.read("product.search", sql, *ends, *filters, most, most * WALK)
+
+
+def _ends(sort: Sort, prices: tuple[int, int]) -> list[tuple[int | str, int]]:
+    """Just before the first product that could match, and just after the last."""
+    lowest, highest = prices if sort.by_price else (0, LARGEST)
+    if sort is Sort.NAME:
+        return [("", 0), (chr(sys.maxunicode), LARGEST)]
+    return sorted([(lowest, 0), (highest, LARGEST)], reverse=sort.descending)
 
 
 @cache
 def _statement(sort: Sort, has_words: bool, has_category: bool, has_prices: bool) -> str:
     """Nothing that a shopper typed is in here. It all comes as parameters."""
-    key, (beyond, direction) = sort.column, ("<", "DESC") if sort.descending else (">", "ASC")
-    key_type = "text" if sort is Sort.NAME else "bigint"
-    after = f"({key}, id) {beyond} ($1::{key_type}, $2::bigint)"
-    order = f"ORDER BY {key} {direction}, id {direction}"
-    category = "category_id = $6::bigint" if has_category else "$6::bigint IS NULL"
-    words = "terms @@ $7::tsquery" if has_words else "$7::tsquery IS NULL"
-    prices = "price_minor BETWEEN $4::bigint AND $5::bigint"
+    words = "terms @@ $5" if has_words else "$5::tsquery IS NULL"
+    category = "category_id = $6" if has_category else "$6::bigint IS NULL"
+    prices = "price_minor BETWEEN $7::bigint AND $8::bigint"
 
-    path = f"{category} AND {after}"
-    if sort.by_price:  # the walk starts at one end of the range, and may stop at the other
-        path += (
-            " AND price_minor >= $4::bigint"
-            if sort.descending
-            else " AND price_minor <= $5::bigint"
-        )
+    # The category goes into the order, and not into an equality. Then only the category's own
+    # index will do, and the planner cannot walk the whole catalog in the hope of meeting it.
+    lead, mine = ("category_id, ", "$6::bigint, ") if has_category else ("", "")
+    key, kind = sort.column, "text" if sort is Sort.NAME else "bigint"
+    after, before, direction = ("<", ">", "DESC") if sort.descending else (">", "<", "ASC")
+    ahead = f"""({lead}{key}, id) {after} ({mine}$1::{kind}, $2::bigint)
+            AND ({lead}{key}, id) {before} ({mine}$3::{kind}, $4::bigint)"""
+    order = f"{key} {direction}, id {direction}"
+    order = f"category_id {direction}, {order}" if has_category else order
+
     walk = f"""
         SELECT {key} AS key, id
-        FROM (SELECT * FROM listings WHERE {path} {order} LIMIT $8::bigint) nearest
-        WHERE {words} AND {prices} {order} LIMIT $3"""
+        FROM (SELECT * FROM listings WHERE {ahead} ORDER BY {order} LIMIT $10) nearest
+        WHERE {words} AND {category} AND {prices} ORDER BY {order} LIMIT $9"""
     if not has_words and (sort.by_price or not has_prices):
         return walk  # every product on the way matches
 
     # OFFSET 0 keeps the planner from turning this into a second walk.
-    narrowest = words if has_words else f"{category} AND {prices}"
+    filters = f"{words} AND {category}" + (f" AND {prices}" if has_prices else "")
     gather = f"""
-        SELECT {key} AS key, id FROM (SELECT * FROM listings WHERE {narrowest} OFFSET 0) matches
-        WHERE {after} AND {prices} {order} LIMIT $3"""
+        SELECT {key} AS key, id FROM (SELECT * FROM listings WHERE {filters} OFFSET 0) matches
+        WHERE {ahead} ORDER BY {order} LIMIT $9"""
     return f"""
         WITH walked AS ({walk})
-        SELECT * FROM walked WHERE (SELECT count(*) FROM walked) = $3
+        SELECT * FROM walked WHERE (SELECT count(*) FROM walked) = $9
         UNION ALL
-        SELECT * FROM ({gather}) gathered WHERE (SELECT count(*) FROM walked) < $3
+        SELECT * FROM ({gather}) gathered WHERE (SELECT count(*) FROM walked) < $9
         ORDER BY key {direction}, id {direction}"""

@@ -12,11 +12,12 @@ from shop_chassis.database import Database
 
 SHORTEST = 3
 TWO_TYPOS_FROM = 6  # letters
-MOST_GUESSES = 8
+MOST_SUSPECTS = 3  # words of one search
+MOST_GUESSES = 8  # for each
 
 _NEIGHBOURS = """
     SELECT typed,
-           coalesce((SELECT min(word) FROM vocabulary WHERE word >= typed) ^@ typed, false),
+           (SELECT min(word) FROM vocabulary WHERE word >= typed) ^@ typed AS known,
            ARRAY(SELECT word FROM vocabulary WHERE clippings(word) && clippings(typed))
     FROM unnest($1::text[]) AS typed"""
 _SIMILAR = """
@@ -33,11 +34,14 @@ async def learn(connection: Connection, used: Collection[str]) -> None:
 
 
 async def guesses(database: Database, asked: Sequence[str]) -> dict[str, list[str]]:
-    """For the words that the catalog never uses. If it uses them all, any might be the typo."""
+    """For the words that the catalog never uses. If it uses them all, for any of a few."""
     spelt = {word for word in asked if len(word) >= SHORTEST and not word.isdigit()}
     rows = await database.read("spelling.neighbours", _NEIGHBOURS, spelt)
-    unknown = [row for row in rows if not row[1]]
-    found = {typed: _within(1, typed, near) for typed, _, near in unknown or rows}
+    unknown = [row for row in rows if not row["known"]]
+    suspects = unknown or rows
+    if len(suspects) > MOST_SUSPECTS:
+        return {}
+    found = {typed: _within(1, typed, near) for typed, _, near in suspects}
     if far := [
         typed for typed, _, _ in unknown if not found[typed] and len(typed) >= TWO_TYPOS_FROM
     ]:

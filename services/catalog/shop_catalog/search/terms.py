@@ -15,7 +15,6 @@ from typing import NamedTuple, Self
 from shop_catalog.domain import Product
 from shop_catalog.words import words
 
-SHORTEST_PREFIX = 2
 LONGEST_KEY = 100
 
 
@@ -39,7 +38,8 @@ class Word(NamedTuple):
     """One word of a search, and all that it may stand for."""
 
     typed: str
-    spellings: Sequence[str]  # whole words
+    as_prefix: bool
+    spellings: Sequence[str]  # other whole words
     categories: Sequence[int] = ()  # whose names have it
 
     def exactly(self, mark: str = "") -> list[str]:
@@ -47,7 +47,7 @@ class Word(NamedTuple):
 
     def loosely(self, mark: str = "") -> list[str]:
         typed, *others = self.exactly(mark)
-        return [f"{typed}:*" if len(self.typed) >= SHORTEST_PREFIX else typed, *others]
+        return [f"{typed}:*" if self.as_prefix else typed, *others]
 
     def as_category(self) -> list[str]:
         return [in_category(id_) for id_ in self.categories]
