@@ -8,6 +8,7 @@ from typing import Any
 
 from shop_chassis.faults import Fault
 from shop_lab import policies, topology
+from shop_lab.agent import keeper
 from shop_lab.errors import ShopError
 from shop_lab.home import Home, State
 from shop_lab.runtime import Instance, Progress, Runtime, waiting
@@ -70,10 +71,14 @@ class Stack:
             names = topology.with_dependencies([*(only or topology.parts()), "redis"])
             self.runtime.up(names, port, progress)
             self._route()
+            if "lab" in names:
+                token = self.runtime.secret("agent_token")
+                keeper.start(self.home, self.runtime.address(*URLS["lab"]), token)
 
     def down(self) -> None:
         if self.home.state().runtime:
             with self.home.lock("up"):
+                keeper.stop(self.home)
                 if self._is_up():  # or the next start would find itself broken
                     with suppress(RedisAway):
                         self.switches.clear_faults()

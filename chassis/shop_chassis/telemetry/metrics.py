@@ -5,7 +5,7 @@ from prometheus_client import REGISTRY, Counter, Gauge, Histogram, disable_creat
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
-_SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 3, 6, 12, 30)
+SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 3, 6, 12, 30)
 SLOW = 0.8  # seconds. An answer that takes longer is not good, whatever it says.
 _HOP = ("caller", "callee")
 
@@ -15,7 +15,7 @@ requests = Counter(
     ("service", "caller", "route", "outcome"),
 )
 request_seconds = Histogram(
-    "shop_request_seconds", "Time to serve a request.", ("service", "lane"), buckets=_SECONDS
+    "shop_request_seconds", "Time to serve a request.", ("service", "lane"), buckets=SECONDS
 )
 slow_requests = Counter(
     "shop_slow_requests", "HTTP requests over 800 ms.", ("service", "route", "outcome")
@@ -25,7 +25,7 @@ shed = Counter("shop_shed", "Requests turned away before any work.", ("service",
 
 calls = Counter("shop_calls", "Tries sent, each batch as one.", (*_HOP, "method", "outcome"))
 call_items = Counter("shop_call_items", "Items in the tries sent.", (*_HOP, "outcome"))
-call_seconds = Histogram("shop_call_seconds", "Time that a try took.", _HOP, buckets=_SECONDS)
+call_seconds = Histogram("shop_call_seconds", "Time that a try took.", _HOP, buckets=SECONDS)
 calls_in_flight = Gauge("shop_calls_in_flight", "Bulkhead slots taken.", _HOP)
 calls_stopped = Counter("shop_calls_stopped", "Calls a protection kept back.", (*_HOP, "reason"))
 retries = Counter("shop_retries", "Items sent again.", _HOP)

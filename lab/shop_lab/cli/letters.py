@@ -1,0 +1,106 @@
+"""Commands for the events that a consumer gave up on."""
+
+import asyncio
+import json
+from collections import Counter
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+from typing import Annotated, Any
+from uuid import UUID
+
+from typer import Argument, Exit, Option, Typer
+
+from shop_chassis.errors import Unavailable
+from shop_chassis.redis_client import open_redis
+from shop_lab.cli.running import AsJson
+from shop_lab.errors import ShopError
+from shop_lab.stack import Stack
+
+commands = Typer()
+letters = Typer(help="List or replay the events that a consumer gave up on.")
+commands.add_typer(letters, name="dead-letters", no_args_is_help=True)
+
+Consumer = Annotated[str | None, Option(help="Only this service's letters.")]
+
+
+@letters.command("list")
+def list_(
+    consumer: Consumer = None,
+    limit: Annotated[int, Option(min=1, max=100_000)] = 50,
+    as_json: AsJson = False,
+) -> None:
+    """Print the dead letters, newest event first."""
+    from shop_lab import dead_letters
+
+    async def read() -> tuple[list[dead_letters.Letter], int]:
+        async with _reading(Stack(), consumer) as (connection, among):
+            found = await dead_letters.find(connection, among, limit)
+            return found, await dead_letters.count(connection, among)
+
+    found, total = asyncio.run(read())
+    if as_json:
+        print(json.dumps([asdict(each) for each in found], indent=2, default=_iso))
+        return
+    for each in found:
+        print(f"{each.id}  {each.consumer}  {each.type}  {each.failed_at:%Y-%m-%d %H:%M:%S} UTC")
+        print("    " + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in each.error))
+    if not found:
+        print("There are no dead letters.")
+    elif total > len(found):
+        print(f"There are at least {total - len(found):,} more. Raise --limit to see them.")
+
+
+@letters.command()
+def replay(
+    event_id: Annotated[UUID | None, Argument(help="As `list` prints it.")] = None,
+    everything: Annotated[bool, Option("--all", help="Every dead letter.")] = False,
+    consumer: Consumer = None,
+) -> None:
+    """Offer letters to their consumers again. Exits with 1 unless all are applied."""
+    from shop_lab import dead_letters
+
+    if bool(event_id) == everything:
+        raise ShopError("Give either an event's id or --all.")
+    stack = Stack()
+
+    async def send() -> dict[dead_letters.Letter, dead_letters.Outcome]:
+        async with _reading(stack, consumer) as (connection, among):
+            found = await dead_letters.find(connection, among, None, event_id)
+            if event_id and not found:
+                raise ShopError(f"{event_id} is no dead letter. See `shop dead-letters list`.")
+            url = f"redis://{stack.runtime.address('redis', 6379)}"
+            async with open_redis(url, stack.runtime.secret("redis_password"), timeout=2) as redis:
+                return await dead_letters.replay(connection, redis, found, 5 + len(found) / 100)
+
+    try:
+        outcomes = asyncio.run(send())
+    except Unavailable:
+        raise ShopError("Redis does not answer, and the letters are kept. Start it.") from None
+    tally = Counter((letter.consumer, outcome) for letter, outcome in outcomes.items())
+    for (name, outcome), number in sorted(tally.items()):
+        print(f"{name}: {number:,} {outcome}" + f" until {name} reads" * (outcome == "waiting"))
+    if not outcomes:
+        print("There are no dead letters.")
+    if set(outcomes.values()) - {"applied"}:
+        raise Exit(1)
+
+
+@asynccontextmanager
+async def _reading(stack: Stack, consumer: str | None) -> AsyncIterator[tuple[Any, list[str]]]:
+    from shop_lab import dead_letters
+
+    try:
+        async with dead_letters.connected(stack.database_url()) as connection:
+            among = await dead_letters.consumers(connection)
+            if consumer and consumer not in among:
+                raise ShopError(
+                    f"There is no consumer {consumer!r}. Name one of: {', '.join(among)}."
+                )
+            yield connection, [consumer] if consumer else among
+    except dead_letters.UNREADABLE:
+        raise ShopError("Postgres does not answer. `shop start postgres` brings it back.") from None
+
+
+def _iso(moment: Any) -> str:
+    return str(moment.isoformat())

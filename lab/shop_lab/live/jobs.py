@@ -1,0 +1,87 @@
+"""Work for the agent on the host. It asks for each job, since the lab cannot reach the host."""
+
+import asyncio
+import math
+import secrets
+from collections import deque
+from collections.abc import Awaitable
+from dataclasses import dataclass, field
+from time import monotonic
+from typing import Literal
+
+from shop_lab.agent.process import arguments
+from shop_lab.errors import ShopError
+
+HOLD = 20  # seconds that a request for work is held open
+GONE_AFTER = 2.5  # seconds without such a request
+AT_ONCE = 6
+
+
+@dataclass
+class Job:
+    action: str
+    value: str
+    command: str
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
+    state: Literal["queued", "running", "done", "failed"] = "queued"
+    output: str = ""
+
+
+class Jobs:
+    def __init__(self) -> None:
+        self._jobs: deque[Job] = deque()
+        self._added = asyncio.Event()
+        self._asking = 0
+        self._asked_at = -math.inf
+
+    @property
+    def agent_is_there(self) -> bool:
+        return self._asking > 0 or monotonic() - self._asked_at < GONE_AFTER
+
+    def recent(self) -> list[Job]:
+        self._drop_orphans()
+        return list(self._jobs)
+
+    def add(self, action: str, value: str) -> Job:
+        job = Job(action, value, " ".join(["shop", *arguments(action, value)]))
+        if len(self._unfinished()) >= AT_ONCE:
+            raise ShopError(f"{AT_ONCE} commands are still running. Wait for one to end.")
+        for old in [each for each in self._jobs if each.state in ("done", "failed")][:-AT_ONCE]:
+            self._jobs.remove(old)
+        self._jobs.append(job)
+        self._added.set()
+        return job
+
+    async def take(self, hung_up: Awaitable[object]) -> Job | None:
+        self._drop_orphans()
+        self._asking += 1
+        if not self._queued():
+            self._added.clear()
+        gone, added = asyncio.ensure_future(hung_up), asyncio.ensure_future(self._added.wait())
+        try:
+            await asyncio.wait([gone, added], timeout=HOLD, return_when=asyncio.FIRST_COMPLETED)
+            if gone.done() or (job := self._queued()) is None:
+                return None
+            job.state = "running"
+            return job
+        finally:
+            gone.cancel()
+            added.cancel()
+            self._asking -= 1
+            self._asked_at = monotonic()
+
+    def finish(self, job_id: str, ok: bool, output: str) -> None:
+        for job in self._jobs:
+            if job.id == job_id:
+                job.state, job.output = "done" if ok else "failed", output
+
+    def _queued(self) -> Job | None:
+        return next((job for job in self._jobs if job.state == "queued"), None)
+
+    def _unfinished(self) -> list[Job]:
+        return [job for job in self._jobs if job.state in ("queued", "running")]
+
+    def _drop_orphans(self) -> None:
+        """A kill that was asked for long ago must not strike when an agent comes back."""
+        for job in () if self.agent_is_there else self._unfinished():
+            self.finish(job.id, False, "The agent on the host has gone. `shop up` starts it.")

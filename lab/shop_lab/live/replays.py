@@ -1,0 +1,30 @@
+"""The replay button."""
+
+from collections import Counter
+from uuid import UUID
+
+from redis.asyncio import Redis
+
+from shop_chassis.errors import Unavailable
+from shop_lab import dead_letters
+from shop_lab.errors import ShopError
+
+AT_ONCE = 500
+
+
+async def replay(database_url: str, redis: Redis, consumer: str | None, event: UUID | None) -> str:
+    try:
+        async with dead_letters.connected(database_url) as connection:
+            among = [c for c in await dead_letters.consumers(connection) if consumer in (None, c)]
+            letters = await dead_letters.find(connection, among, AT_ONCE, event)
+            outcomes = await dead_letters.replay(connection, redis, letters)
+    except Unavailable:
+        raise ShopError("Redis does not answer. The letters are kept.") from None
+    except dead_letters.UNREADABLE:
+        raise ShopError("Postgres does not answer. The letters are kept.") from None
+    if not outcomes:
+        raise ShopError("There is no such dead letter any more.")
+    tally = Counter(outcomes.values())
+    return (
+        "Replayed: " + ", ".join(f"{number} {outcome}" for outcome, number in tally.items()) + "."
+    )

@@ -1,0 +1,152 @@
+"""Receive OTLP, and keep the recent traces in bounded memory.
+
+Spans stay in their wire form until someone asks. Orders are kept apart from browsing, so that a
+crowd of page views does not push them out.
+"""
+
+from collections import OrderedDict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from sys import intern
+from typing import Any
+
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
+from opentelemetry.proto.common.v1.common_pb2 import KeyValue
+from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
+
+SHELF_BYTES = {"orders": 2_500_000, "others": 1_000_000}
+SPANS_KEPT = 400  # of one trace
+SPAN_BYTES = 8192
+OVERHEAD = 120  # bytes that Python adds to each span, and three times to each trace
+ORDER_ID = "order.id"
+
+
+@dataclass(slots=True)
+class Trace:
+    id: str
+    name: str = ""
+    start: int = 2**64
+    end: int = 0
+    failed: bool = False
+    order_id: str = ""
+    size: int = 3 * OVERHEAD
+    dropped: int = 0
+    spans: list[tuple[tuple[str, str], bytes]] = field(default_factory=list)
+
+    def add(self, origin: tuple[str, str], span: Span) -> None:
+        wire = span.SerializeToString()
+        if len(self.spans) >= SPANS_KEPT or len(wire) > SPAN_BYTES:
+            self.dropped += 1
+            return
+        self.spans.append((origin, wire))
+        self.size += len(wire) + OVERHEAD
+        if span.start_time_unix_nano < self.start:
+            self.start, self.name = span.start_time_unix_nano, intern(span.name)
+        self.end = max(self.end, span.end_time_unix_nano)
+        self.failed |= span.status.code == Status.STATUS_CODE_ERROR
+        self.order_id = self.order_id or _attributes(span.attributes).get(ORDER_ID, "")
+
+    def summary(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "name": self.name,
+            "at": self.start / 1e9,
+            "seconds": (self.end - self.start) / 1e9,
+            "failed": self.failed,
+            "order_id": self.order_id,
+        }
+
+    def whole(self) -> dict[str, Any]:
+        spans = [self._describe(origin, Span.FromString(wire)) for origin, wire in self.spans]
+        spans.sort(key=lambda span: span["start"])
+        return {**self.summary(), "dropped": self.dropped, "spans": spans}
+
+    def _describe(self, origin: tuple[str, str], span: Span) -> dict[str, Any]:
+        failed = span.status.code == Status.STATUS_CODE_ERROR
+        return {
+            "id": span.span_id.hex(),
+            "parent": span.parent_span_id.hex(),
+            "service": origin[0],
+            "instance": origin[1],
+            "name": span.name,
+            "kind": _KINDS.get(span.kind, "internal"),
+            "start": (span.start_time_unix_nano - self.start) / 1e9,
+            "seconds": (span.end_time_unix_nano - span.start_time_unix_nano) / 1e9,
+            "error": (span.status.message or "failed") if failed else None,
+            "attributes": _attributes(span.attributes),
+        }
+
+
+_KINDS = {
+    Span.SPAN_KIND_SERVER: "server",
+    Span.SPAN_KIND_CLIENT: "client",
+    Span.SPAN_KIND_CONSUMER: "consumer",
+}
+
+
+class Shelf:
+    def __init__(self, room: int) -> None:
+        self.traces: OrderedDict[str, Trace] = OrderedDict()
+        self._room = room
+
+    def take(self, trace_id: str) -> Trace | None:
+        if trace := self.traces.pop(trace_id, None):
+            self._room += trace.size
+        return trace
+
+    def put(self, trace: Trace) -> None:
+        self.traces[trace.id] = trace
+        self._room -= trace.size
+        while self._room < 0:
+            self.take(next(iter(self.traces)))
+
+
+class TraceStore:
+    def __init__(self) -> None:
+        self._orders, self._others = Shelf(SHELF_BYTES["orders"]), Shelf(SHELF_BYTES["others"])
+
+    def receive(self, export: bytes) -> None:
+        for resource in ExportTraceServiceRequest.FromString(export).resource_spans:
+            about = _attributes(resource.resource.attributes)
+            service = about.get("service.name", "unknown")[:64]
+            origin = intern(service), intern(about.get("service.instance.id", service)[:64])
+            for span in (span for scope in resource.scope_spans for span in scope.spans):
+                key = span.trace_id[:16].hex()
+                trace = self._orders.take(key) or self._others.take(key) or Trace(key)
+                trace.add(origin, span)
+                (self._orders if trace.order_id else self._others).put(trace)
+
+    def get(self, trace_id: str) -> Trace | None:
+        return self._orders.traces.get(trace_id) or self._others.traces.get(trace_id)
+
+    def search(self, text: str, only: str, limit: int) -> list[Trace]:
+        """The newest traces whose name, id or order id has `text`. `only`: orders or failed."""
+        text = text.strip().lower()
+        found = (
+            trace
+            for trace in sorted(self._all(), key=lambda each: -each.start)
+            if text in f"{trace.name} {trace.id} {trace.order_id}".lower()
+            and {"orders": trace.order_id, "failed": trace.failed}.get(only, True)
+        )
+        return list(islice(found, limit))
+
+    def by_kind(self, each: int) -> dict[str, list[Trace]]:
+        """The newest few traces of each kind of request."""
+        kinds: dict[str, list[Trace]] = {}
+        for trace in sorted(self._all(), key=lambda each: -each.start):
+            if not trace.failed and len(same := kinds.setdefault(trace.name, [])) < each:
+                same.append(trace)
+        return kinds
+
+    def _all(self) -> Iterator[Trace]:
+        for shelf in self._orders, self._others:
+            yield from (trace for trace in shelf.traces.values() if trace.spans)
+
+
+def _attributes(pairs: Iterable[KeyValue]) -> dict[str, str]:
+    return {
+        pair.key: str(getattr(pair.value, kind))
+        for pair in pairs
+        if (kind := pair.value.WhichOneof("value"))
+    }

@@ -1,0 +1,127 @@
+"""The round: ask everything, wait briefly, and publish one picture of the shop.
+
+There is a round each second while a page is open, and few otherwise, since every scrape costs
+the shop some CPU.
+"""
+
+import asyncio
+import math
+import time
+from collections import deque
+from collections.abc import Mapping
+from contextlib import suppress
+from time import monotonic
+
+from shop_lab import topology
+from shop_lab.live import history
+from shop_lab.live.fleet import Fleet
+from shop_lab.live.probe import Probe
+from shop_lab.live.readings import Readings
+from shop_lab.live.service_map import Figures, ServiceMap
+from shop_lab.live.stores import ControlPlane, Tables
+from shop_lab.live.verdict import Verdict
+
+WATCHED_EVERY, UNWATCHED_EVERY = 1, 6  # seconds
+ANSWER_WITHIN = 0.5
+WATCHER_GONE_AFTER = 4
+
+
+class Watch:
+    def __init__(
+        self,
+        fleet: Fleet,
+        control: ControlPlane,
+        tables: Tables,
+        others: Mapping[str, Probe],
+        verdict: Verdict,
+    ) -> None:
+        self._fleet = fleet
+        self._control = control
+        self._tables = tables
+        self._fixed = {**others, "postgres": tables.probe, "redis": control.probe}
+        self._verdict = verdict
+        self._map = ServiceMap()
+        self._marks = history.Marks()
+        self._slo = history.CheckoutSlo()
+        self._points: deque[Figures] = deque(maxlen=history.POINTS)
+        self._drawn: Figures = {}
+        self._noticed = (0, 0)
+        self._looked_at = -math.inf
+        self._wanted = asyncio.Event()
+        self._published = asyncio.Event()
+
+    @property
+    def watched(self) -> bool:
+        return monotonic() - self._looked_at < WATCHER_GONE_AFTER
+
+    async def run(self) -> None:
+        while True:
+            began = monotonic()
+            await self.run_once()
+            await asyncio.sleep(began + WATCHED_EVERY - monotonic())
+            self._wanted.clear()
+            if not self.watched:
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self._wanted.wait(), UNWATCHED_EVERY - WATCHED_EVERY)
+
+    async def run_once(self) -> None:
+        probes = [*self._fixed.values(), *(each.probe for each in self._fleet.members.values())]
+        await asyncio.wait([probe.start() for probe in probes], timeout=ANSWER_WITHIN)
+
+        control, instances = self._control, self.instances()
+        rows, gauges = self._fleet.rates(), Readings(self._fleet.gauges())
+        gains = Readings(self._fleet.take_gains())
+        self._drawn = self._map.draw(instances, rows, gauges)
+        self._points.append(history.point(Readings(rows), gauges))
+        self._slo.add(gains)
+        self._marks.follow_instances({n: s for part in instances.values() for n, s in part.items()})
+        if control.has_been_read:
+            self._marks.follow_switches(control.faults, control.policy_name, control.policy)
+        self._verdict.consider(changed=self._data_may_differ(gains), watched=self.watched)
+        self._published.set()
+        self._published = asyncio.Event()
+
+    def instances(self) -> dict[str, dict[str, str]]:
+        """The state of each instance, by part."""
+        found: dict[str, dict[str, str]] = {name: {} for name in _expected()}
+        for name, member in sorted(self._fleet.members.items()):
+            found.setdefault(member.entry.service, {})[name] = member.probe.state
+        for name, probe in self._fixed.items():
+            found[name] = {name: probe.state}
+        unlisted = "stopped" if self._control.has_been_read else "unknown"
+        return {name: states or {name: unlisted} for name, states in found.items()}
+
+    async def picture(self, after: float) -> Figures:
+        """Wait for a round that is newer than `after`. Points from before it are left out."""
+        fresh = self.watched and self._points and self._points[-1]["at"] != after
+        self._looked_at = monotonic()
+        self._wanted.set()
+        if not fresh:
+            await self._published.wait()
+        control = self._control
+        return {
+            **self._drawn,
+            "now": time.time(),
+            "at": self._points[-1]["at"],
+            "points": [point for point in self._points if point["at"] > after],
+            "marks": list(self._marks.recent),
+            "policy": control.policy_name if control.has_been_read else None,
+            "faults": [
+                {"target": fault.target, "text": history.describe(fault), "until": fault.until}
+                for fault in control.faults
+            ],
+            "drained": control.drained,
+            "slo": self._slo.figures(),
+            "audit": self._verdict.figures(),
+            "letters": {"count": self._tables.letter_count, "newest": self._tables.letters},
+        }
+
+    def _data_may_differ(self, gains: Readings) -> bool:
+        before, self._noticed = self._noticed, (self._marks.noticed, self._tables.letter_count)
+        writes = gains.sum("requests_total", lambda labels: labels["route"][:4] in ("POST", "PUT "))
+        return bool(writes or gains.sum("events_total") or before != self._noticed)
+
+
+def _expected() -> list[str]:
+    parts = topology.parts().values()
+    return [part.name for part in parts if not part.one_shot and part.name != "lab"]

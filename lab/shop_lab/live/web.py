@@ -1,0 +1,172 @@
+"""The lab's HTTP interface: the page and its data, exports from services, and the agent's calls."""
+
+import secrets
+import zlib
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+from uuid import UUID
+
+import orjson
+from google.protobuf.message import DecodeError
+from pydantic import BaseModel, Field, ValidationError
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+from starlette.routing import Mount, Route
+from starlette.staticfiles import StaticFiles
+
+from shop_lab.errors import ShopError
+from shop_lab.live.buttons import Buttons
+from shop_lab.live.guard import EXPORTS
+from shop_lab.live.jobs import Jobs
+from shop_lab.live.traces import TraceStore
+from shop_lab.live.verdict import Verdict
+from shop_lab.live.watch import Watch
+
+EXPORT_BYTES, JSON_BYTES = 2_000_000, 32_000
+LISTED, EACH_KIND = 40, 20  # traces
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Press(BaseModel):
+    action: str = Field(max_length=40)
+    value: str = Field("", max_length=64)
+
+
+class Replay(BaseModel):
+    consumer: str | None = None
+    id: UUID | None = None
+
+
+class Done(BaseModel):
+    id: str
+    ok: bool
+    output: str
+
+
+class Since(BaseModel):
+    after: float = 0
+
+
+@dataclass
+class Web:
+    watch: Watch
+    traces: TraceStore
+    jobs: Jobs
+    buttons: Buttons
+    verdict: Verdict
+    replay: Callable[[str | None, UUID | None], Awaitable[str]]
+    agent_token: str
+    shop_url: str
+
+    def application(self) -> Starlette:
+        routes = [
+            Route("/api/state", self._state),
+            Route("/api/traces", self._search),
+            Route("/api/traces/{id}", self._trace),
+            Route("/api/samples", self._samples),
+            Route("/api/actions", self._press, methods=["POST"]),
+            Route("/api/audit", self._audit, methods=["POST"]),
+            Route("/api/replay", self._replay, methods=["POST"]),
+            Route("/agent/next", self._next_job, methods=["POST"]),
+            Route("/agent/done", self._job_done, methods=["POST"]),
+            Route(EXPORTS, self._export, methods=["POST"]),
+            Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True)),
+        ]
+        kinds = HTTPException, ShopError, ValidationError, ClientDisconnect
+        return Starlette(routes=routes, exception_handlers=dict.fromkeys(kinds, _refuse))
+
+    async def _state(self, request: Request) -> Response:
+        picture = await self.watch.picture(Since.model_validate(dict(request.query_params)).after)
+        hands = {"agent": self.jobs.agent_is_there, "jobs": self.jobs.recent()}
+        return _json({**picture, **hands, "shop_url": self.shop_url})
+
+    async def _search(self, request: Request) -> Response:
+        asked = request.query_params
+        found = self.traces.search(asked.get("q", ""), asked.get("only", ""), LISTED)
+        return _json([trace.summary() for trace in found])
+
+    async def _trace(self, request: Request) -> Response:
+        if (trace := self.traces.get(request.path_params["id"])) is None:
+            raise HTTPException(404, "That trace is not among the recent ones.")
+        return _json(trace.whole())
+
+    async def _samples(self, request: Request) -> Response:
+        """The kinds of request seen, or the newest whole traces of one kind."""
+        kinds = self.traces.by_kind(EACH_KIND)
+        if (kind := request.query_params.get("kind")) is None:
+            return _json(sorted(kinds))
+        return _json([trace.whole() for trace in kinds.get(kind, ())])
+
+    async def _press(self, request: Request) -> Response:
+        press = await _parse(request, Press)
+        return _json(await self.buttons.press(press.action, press.value))
+
+    async def _audit(self, _request: Request) -> Response:
+        self.verdict.refresh()
+        return _json({})
+
+    async def _replay(self, request: Request) -> Response:
+        asked = await _parse(request, Replay)
+        return _json({"said": await self.replay(asked.consumer, asked.id)})
+
+    async def _next_job(self, request: Request) -> Response:
+        self._require_agent(request)
+        await _body(request, JSON_BYTES)
+        return _json(await self.jobs.take(hung_up=request.receive()) or {})
+
+    async def _job_done(self, request: Request) -> Response:
+        self._require_agent(request)
+        done = await _parse(request, Done)
+        self.jobs.finish(done.id, done.ok, done.output)
+        return _json({})
+
+    async def _export(self, request: Request) -> Response:
+        if request.headers.get("content-type") != "application/x-protobuf":
+            raise HTTPException(415, "The lab takes OTLP as application/x-protobuf.")
+        body = await _body(request, EXPORT_BYTES)
+        try:
+            if request.headers.get("content-encoding") in ("gzip", "deflate"):
+                unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)
+                body = unpacker.decompress(body, EXPORT_BYTES)
+                if unpacker.unconsumed_tail:
+                    raise HTTPException(413, f"The limit is {EXPORT_BYTES:,} bytes, unpacked.")
+            self.traces.receive(body)
+        except (DecodeError, zlib.error):
+            raise HTTPException(400, "That is no ExportTraceServiceRequest.") from None
+        return Response(media_type="application/x-protobuf")
+
+    def _require_agent(self, request: Request) -> None:
+        given = request.headers.get("authorization", "").encode()
+        if not secrets.compare_digest(given, f"Bearer {self.agent_token}".encode()):
+            raise HTTPException(401, "The agent's token is missing or wrong.")
+
+
+async def _body(request: Request, limit: int) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
+            raise HTTPException(413, f"The limit is {limit:,} bytes.")
+    return bytes(body)
+
+
+async def _parse(request: Request, model: type[M]) -> M:
+    return model.model_validate_json(await _body(request, JSON_BYTES))
+
+
+async def _refuse(_request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return _json({"detail": error.detail}, error.status_code)
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return _json({"detail": ": ".join([*map(str, first["loc"]), first["msg"]])}, 422)
+    return _json({"detail": str(error)}, 422)
+
+
+def _json(content: Any, status: int = 200) -> Response:
+    return Response(orjson.dumps(content), status, media_type="application/json")
