@@ -1,14 +1,18 @@
+import os
+
 from shop_chassis.admission import Admission
 from shop_chassis.lifecycle import run
 from shop_chassis.service import Service
-from shop_gateway.app import application, lane_of, refuse
+from shop_gateway.app import Application, lane_of
 from shop_gateway.facade.shop import Shop
+from shop_gateway.pages.cookies import Cookies
 
 
 def wire(service: Service, facade: type[Shop] = Shop) -> None:
-    app = application(facade(service))
+    cookies = Cookies(os.environ["SHOP_PUBLIC_URL"], service.secret("session_key"))
+    app = Application(facade(service), cookies)
     service.probes.app = Admission(
-        app, service.name, service.control, caller="edge", lane_of=lane_of, refuse=refuse
+        app, service.name, service.control, caller="edge", lane_of=lane_of, refuse=app.refuse
     )
 
 

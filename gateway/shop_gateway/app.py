@@ -1,19 +1,55 @@
-"""The web application: its routes, its lanes, and how a failure is shown."""
+"""The web application: what answers which path, the lanes, and how a failure is shown."""
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import Receive, Scope, Send
 
 from shop_chassis.admission import Lane
 from shop_chassis.errors import Refused, Unavailable
-from shop_gateway import api, problems
+from shop_gateway import api, pages, problems
 from shop_gateway.api.conventions import FAILURES
 from shop_gateway.facade.shop import Shop
 from shop_gateway.fields import BODY_BYTES
+from shop_gateway.pages.cookies import Cookies
+
+_API = ("/api/", "/openapi.json")
 
 
-def application(shop: Shop) -> ASGIApp:
+class Application:
+    def __init__(self, shop: Shop, cookies: Cookies) -> None:
+        self._api = _json_api(shop)
+        self._pages = pages.storefront(shop, cookies)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        for name, value in scope["headers"]:
+            if name == b"content-length" and int(value) > BODY_BYTES:
+                return await self._show(scope, problems.TOO_LARGE)(scope, receive, send)
+        app = self._api if scope["path"].startswith(_API) else self._pages
+        await app(scope, receive, send)
+
+    async def refuse(self, scope: Scope, receive: Receive, send: Send, error: Unavailable) -> None:
+        await self._show(scope, problems.of(error))(scope, receive, send)
+
+    def _show(self, scope: Scope, problem: problems.Problem) -> Response:
+        if scope["path"].startswith(_API):
+            return problem.response()
+        return self._pages.turn_away(scope, problem)
+
+
+def lane_of(scope: Scope) -> Lane:
+    """Under overload, browsing is shed before checkout and following an order."""
+    path = scope["path"].removeprefix("/api/v1")
+    if path.startswith("/orders/") and path.endswith("/events"):
+        return Lane.STREAM
+    if path.startswith("/orders/") or path == "/checkout":
+        return Lane.CRITICAL
+    if scope["method"] == "POST" and path in ("/orders", "/cart/checkout"):
+        return Lane.CRITICAL
+    return Lane.ORDINARY
+
+
+def _json_api(shop: Shop) -> FastAPI:
     app = FastAPI(
         title="Bazarghar",
         version="1",
@@ -26,37 +62,10 @@ def application(shop: Shop) -> ASGIApp:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     for kind in Refused, Unavailable, RequestValidationError, HTTPException, Exception:
-        app.add_exception_handler(kind, _show_failure)
+        app.add_exception_handler(kind, _as_problem)
     api.add_routes(app, shop)
-
-    async def unless_too_large(scope: Scope, receive: Receive, send: Send) -> None:
-        for name, value in scope["headers"]:
-            if name == b"content-length" and int(value) > BODY_BYTES:
-                return await _show(scope, problems.TOO_LARGE)(scope, receive, send)
-        await app(scope, receive, send)
-
-    return unless_too_large
+    return app
 
 
-def lane_of(scope: Scope) -> Lane:
-    """Under overload, browsing is shed before checkout and following an order."""
-    path = scope["path"].removeprefix("/api/v1")
-    if path.startswith("/orders/") and path.endswith("/events"):
-        return Lane.STREAM
-    if path.startswith("/orders/") or (
-        scope["method"] == "POST" and path in ("/orders", "/checkout", "/cart/checkout")
-    ):
-        return Lane.CRITICAL
-    return Lane.ORDINARY
-
-
-async def refuse(scope: Scope, receive: Receive, send: Send, error: Unavailable) -> None:
-    await _show(scope, problems.of(error))(scope, receive, send)
-
-
-async def _show_failure(request: Request, error: Exception) -> Response:
-    return _show(request.scope, problems.of(error))
-
-
-def _show(scope: Scope, problem: problems.Problem) -> Response:
-    return problem.response()
+async def _as_problem(_: Request, error: Exception) -> Response:
+    return problems.of(error).response()

@@ -1,6 +1,6 @@
 """What a cart would cost, and in which currencies that can be shown."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from shop.pricing.v1 import pricing_pb2 as pb
 from shop_chassis.cache import Cache
@@ -18,9 +18,16 @@ class Quotes:
 
     async def preview(self, units: Mapping[str, int], coupon: str = "") -> pb.QuoteResult | None:
         """One call, whatever the size of the cart. None while pricing is down."""
+        results = await self.previews(units, [coupon])
+        return results[0] if results else None
+
+    async def previews(
+        self, units: Mapping[str, int], coupons: Sequence[str]
+    ) -> Sequence[pb.QuoteResult] | None:
+        """The same cart with each of the coupons, still in one call."""
         lines = [pb.Basket.Line(sku=sku, quantity=quantity) for sku, quantity in units.items()]
         try:
-            return await self._preview(pb.Basket(lines=lines, coupon=coupon))
+            return await self._preview.many([pb.Basket(lines=lines, coupon=c) for c in coupons])
         except Unavailable as error:
             self._preview.dependency.fall_back(error)
             return None

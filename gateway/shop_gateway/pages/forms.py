@@ -1,0 +1,118 @@
+"""What was typed into a form, what it means, and what was wrong with it.
+
+The limits are those of fields.py. A form holds only text, so numbers are read here first: in
+any script's digits, with spaces around them and commas in them.
+"""
+
+import asyncio
+import re
+from decimal import Decimal
+from typing import Annotated, TypeVar
+from urllib.parse import parse_qsl
+
+from pydantic import BaseModel, BeforeValidator, ValidationError
+from pydantic_core import ErrorDetails
+from starlette.exceptions import HTTPException
+from starlette.types import Receive
+
+from shop_chassis import deadline
+from shop_chassis.errors import Invalid
+from shop_gateway import fields
+from shop_gateway.problems import Problem
+
+MOST_FIELDS = 100
+
+Model = TypeVar("Model", bound=BaseModel)
+
+_WHOLE = r"(\d{1,18}|\d{1,3}(,\d{2,3}){0,4},\d{3})"
+_NUMBER, _TAKA = re.compile(_WHOLE), re.compile(rf"{_WHOLE}(\.\d\d?)?")
+_LOCAL_PATH = re.compile(r"/(?!/)[!-\[\]-~]{0,4000}")  # browsers read a backslash as a slash
+
+
+def _number(text: str) -> object:
+    """Anything else is passed on, for the field to refuse with its limits."""
+    text = text.strip()
+    return int(text.replace(",", "")) if _NUMBER.fullmatch(text) else text
+
+
+def _paisa(least: int) -> BeforeValidator:
+    def read(text: str) -> int:
+        if _TAKA.fullmatch(text := text.strip().strip("৳ ")):
+            minor = int(Decimal(text.replace(",", "")) * 100)
+            if least <= minor <= fields.HIGHEST_PRICE:
+                return minor
+        limits = f"{least / 100:g} to {fields.HIGHEST_PRICE // 100:,}"
+        raise ValueError(f"must be from {limits} taka, with two decimals at most")
+
+    return BeforeValidator(read)
+
+
+Typed = BeforeValidator(_number)
+OrBlank = BeforeValidator(lambda text: text.strip() or None)
+Quantity = Annotated[fields.Quantity, Typed]
+Taka = Annotated[int, _paisa(0)]
+Price = Annotated[int, _paisa(1)]
+
+
+class Form:
+    def __init__(self, encoded: bytes = b"") -> None:
+        self.typed: dict[str, str] = {}
+        self.errors: dict[str, str] = {}  # by field
+        self.problem: Problem | None = None  # why it is being shown again
+        if encoded:
+            text = encoded.decode(errors="replace")
+            try:
+                pairs = parse_qsl(text, keep_blank_values=True, max_num_fields=MOST_FIELDS)
+            except ValueError:
+                raise Invalid(
+                    "too-many-fields", f"A form has {MOST_FIELDS} fields at most."
+                ) from None
+            self.typed = {name: value.replace("\r\n", "\n") for name, value in pairs}
+
+    @classmethod
+    async def receive(cls, receive: Receive) -> "Form":
+        body, more = bytearray(), True
+        try:
+            async with asyncio.timeout(deadline.remaining()):
+                while more:
+                    message = await receive()
+                    if message["type"] == "http.disconnect":  # half a form must not count
+                        raise HTTPException(400)
+                    body += message.get("body", b"")
+                    more = message.get("more_body", False)
+                    if len(body) > fields.BODY_BYTES:
+                        raise HTTPException(413)
+        except TimeoutError:
+            raise HTTPException(408) from None
+        return cls(bytes(body))
+
+    def value(self, name: str, otherwise: object = "") -> str:
+        return self.typed.get(name, str(otherwise))
+
+    def read(self, model: type[Model], **instead: str) -> Model:
+        return self.check(model, self.typed | instead)
+
+    def check(self, model: type[Model], values: dict[str, str]) -> Model:
+        try:
+            return model.model_validate(values)
+        except ValidationError as error:
+            self.errors = {str(each["loc"][0]): _advice(each) for each in error.errors()}
+            raise Invalid("invalid-input", "Please correct what is marked below.") from None
+
+    def local_path(self, name: str) -> str:
+        """Where a field says to go next, provided that it is a page of this shop."""
+        path = self.value(name)
+        return path if _LOCAL_PATH.fullmatch(path) else "/"
+
+
+def _advice(error: ErrorDetails) -> str:
+    match error["type"]:
+        case "value_error":
+            rule = error["msg"].removeprefix("Value error, ")
+        case "string_too_long":
+            rule = f"must be {error['ctx']['max_length']:,} characters at most"
+        case "missing" | "string_too_short":
+            rule = "must not be empty"
+        case _:
+            rule = "must be one of the choices"
+    return f"This {rule}."

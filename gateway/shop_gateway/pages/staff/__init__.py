@@ -1,0 +1,10 @@
+"""The back office, under /staff."""
+
+from shop_gateway.facade.shop import Shop
+from shop_gateway.pages.site import Site
+from shop_gateway.pages.staff import coupons, desk, products
+
+
+def add_pages(site: Site, shop: Shop) -> None:
+    for module in products, coupons, desk:
+        module.add_pages(site, shop)
