@@ -1,0 +1,1 @@
+from tests.browsing import browser, new_page, page  # noqa: F401
