@@ -4,8 +4,8 @@
 calls:
   any:
     any:
-      timeout: 30s
-      try_timeout: 10s
+      timeout: 10s
+      try_timeout: 3s
       attempts: 3
       backoff: 0ms
       budget: off
@@ -17,9 +17,9 @@ calls:
       batches: off
 
 serving:
-  read_timeout: 30s
-  write_timeout: 30s
-  slot_wait: 30s
+  read_timeout: 10s
+  write_timeout: 10s
+  slot_wait: 10s
   drop_expired: false
   parallel: false
   customer_rate: off

@@ -1,0 +1,121 @@
+"""The values that a drill's file may hold, each checked before anything is started."""
+
+import shlex
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationInfo,
+)
+
+from shop_chassis.policy import Duration
+from shop_lab import policies, topology
+from shop_lab.errors import ShopError
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    def the_one_of(self, *keys: str) -> str:
+        given = [key for key in keys if getattr(self, key) is not None]
+        if len(given) != 1:
+            raise ValueError(f"give exactly one of: {', '.join(keys)}")
+        return given[0]
+
+
+class Mistake(ValueError):
+    """Found by looking at a whole section. `place` leads from there to the key at fault."""
+
+    def __init__(self, cause: str, *place: str | int) -> None:
+        super().__init__(cause)
+        self.place = place
+
+
+def part_of(name: str) -> str:
+    part, _, number = name.rpartition("-")
+    return part if number.isdigit() else name
+
+
+def _among(names: list[str], name: str) -> str:
+    if name not in names:
+        raise ValueError(f"{name!r} is not one of: {', '.join(names)}")
+    return name
+
+
+def _target(name: str) -> str:
+    _among([each.name for each in topology.parts().values() if not each.one_shot], part_of(name))
+    return name
+
+
+def _program(name: str) -> str:
+    parts = topology.parts().values()
+    return _among([each.name for each in parts if each.is_python and not each.one_shot], name)
+
+
+def _scalable(name: str) -> str:
+    _among([each.name for each in topology.parts().values() if each.scalable], part_of(name))
+    return name
+
+
+def _beside_drill(name: str, info: ValidationInfo) -> Path:
+    return Path((info.context or {})["folder"], name)
+
+
+def _command(text: object, info: ValidationInfo) -> list[str]:
+    match shlex.split(str(text)):
+        case ["python", "-m", module, *_] as words:
+            try:
+                found = find_spec(module)
+            except ImportError:
+                found = None
+            if found is None:
+                raise ValueError(f"there is no module {module}")
+            return words
+        case ["python", script, *arguments]:
+            if not (file := _beside_drill(script, info)).is_file():
+                raise ValueError(f"there is no file {file}")
+            return ["python", str(file), *arguments]
+    raise ValueError("write `python -m MODULE` or `python FILE`")
+
+
+def _policy(name: str, info: ValidationInfo) -> str:
+    file = _beside_drill(name, info)
+    name = str(file) if file.is_file() else name
+    try:
+        policies.named(name)
+    except ShopError as error:
+        raise ValueError(_reason(error)) from None
+    return name
+
+
+def _changes(changes: dict[str, Any]) -> dict[str, Any]:
+    for key, value in changes.items():
+        try:
+            policies.changed(policies.default(), {key: value})
+        except ShopError as error:
+            raise Mistake(_reason(error).removeprefix(f"{key}: "), key) from None
+    return changes
+
+
+def _reason(error: ShopError) -> str:
+    return str(error).split("nothing has changed. ")[-1]
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+Target = Annotated[str, AfterValidator(_target)]  # a part, or one instance
+Program = Annotated[str, AfterValidator(_program)]  # a part that is written in Python
+Scalable = Annotated[str, AfterValidator(_scalable)]
+Command = Annotated[list[str], BeforeValidator(_command)]
+PolicyName = Annotated[str, AfterValidator(_policy)]
+PolicyChanges = Annotated[dict[str, Any], AfterValidator(_changes)]
+Moment = Annotated[Duration, Field(le=600)]
+Words = Annotated[list[str], BeforeValidator(_as_list)]

@@ -1,0 +1,89 @@
+"""Take the readings that shoppers cannot see: metrics, rows and restarts."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from time import monotonic
+
+import asyncpg
+
+from shop_lab import topology
+from shop_lab.drills import tables
+from shop_lab.drills.measures import Measure, Points
+from shop_lab.errors import ShopError
+from shop_lab.runtime import Instance
+from shop_lab.stack import Stack
+from shop_lab.traffic.client import Client
+
+EVERY = 0.5  # seconds
+
+
+class Gauges:
+    def __init__(self, stack: Stack, measures: Mapping[str, Measure]) -> None:
+        self._stack = stack
+        self._measures = {
+            n: m for n, m in measures.items() if m.metric or m.sql or m.of == "restarts"
+        }
+        self._pids: dict[str, int] = {}
+        self._restarts = 0
+        # By measure, then by process, so that a counter's total outlives a restart.
+        self._counts: dict[str, Counter[int]] = {name: Counter() for name in self._measures}
+        self._readings: dict[str, Points] = {name: [] for name in self._measures}
+
+    def since(self, began: float) -> dict[str, Points]:
+        return {n: [(max(0, at - began), v) for at, v in p] for n, p in self._readings.items()}
+
+    async def keep_reading(self) -> None:
+        while self._measures:
+            await asyncio.sleep(EVERY)
+            await self.read()
+
+    async def read(self) -> None:
+        instances = await asyncio.to_thread(self._stack.runtime.instances)
+        programs = [each for each in instances if topology.parts()[each.part].is_python]
+        for each in programs:
+            if each.pid:
+                self._restarts += self._pids.setdefault(each.name, each.pid) != each.pid
+                self._pids[each.name] = each.pid
+        for name, measure in self._measures.items():
+            at = monotonic()
+            if measure.metric:
+                value = await self._metric(name, measure, programs)
+            else:
+                value = await self._query(measure.sql) if measure.sql else self._restarts
+            if value is not None:
+                self._readings[name].append((at, value))
+
+    async def _metric(self, name: str, measure: Measure, programs: list[Instance]) -> float | None:
+        labels, counts = measure.labels, self._counts[name]
+        owner = labels.get("service") or labels.get("caller")
+        asked = [each for each in programs if each.process == "running"]
+        asked = [each for each in asked if owner in (None, each.part)]
+        if not measure.accumulates:
+            counts.clear()
+        for instance, rows in zip(asked, await asyncio.gather(*map(_scrape, asked)), strict=True):
+            if rows and instance.pid:
+                counts[instance.pid] = sum(
+                    value
+                    for metric, its_labels, value in rows
+                    if metric == measure.metric and labels.items() <= its_labels.items()
+                )
+        return sum(counts.values()) if counts else None
+
+    async def _query(self, sql: str) -> float | None:
+        """No reading while Postgres is down, which may be the drill's own doing."""
+        with suppress(OSError, asyncpg.OperatorInterventionError, asyncpg.PostgresConnectionError):
+            async with tables.connected(self._stack, "audit") as connection:
+                try:
+                    return float(await connection.fetchval(sql, timeout=5) or 0)
+                except (asyncpg.SyntaxOrAccessError, asyncpg.DataError, TypeError, ValueError) as e:
+                    raise ShopError(f"A measure's SQL gives no number: {e}\n{sql}") from None
+        return None
+
+
+async def _scrape(instance: Instance) -> list[tuple[str, dict[str, str], int]]:
+    client = Client(instance.probe_url or "", timeout=2)
+    reply = await client.send("GET", "/metrics.json")
+    client.close()
+    return list(reply.json()) if reply.status == 200 else []

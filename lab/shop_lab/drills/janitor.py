@@ -1,0 +1,21 @@
+"""Remove a throwaway stack when the drill that made it ends, however it ends.
+
+This process waits on a pipe from the drill. The pipe closes even under `kill -9`.
+"""
+
+import shutil
+import sys
+from pathlib import Path
+
+
+def main(folder: Path) -> None:
+    sys.stdin.read()
+    from shop_lab.home import Home  # not before, so that waiting takes no memory
+    from shop_lab.stack import Stack
+
+    Stack(Home(folder)).down()
+    shutil.rmtree(folder)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,23 @@
+"""Restart an instance whose /live fails, as Kubernetes does. Compose and supervisor do not."""
+
+import asyncio
+
+from shop_lab.runtime import Instance, Runtime
+from shop_lab.traffic.client import NO_ANSWER, Client
+
+PERIOD, TIMEOUT, FAILURES = 0.25, 2, 3
+
+
+async def keep_alive(runtime: Runtime, instance: Instance, stop: asyncio.Event) -> None:
+    client = Client(instance.probe_url or "", TIMEOUT)
+    failures, starting = 0, False
+    while not stop.is_set():
+        status = (await client.send("GET", "/live")).status
+        starting = starting and status == NO_ANSWER  # a new process gets time to open its port
+        failures = 0 if status == 200 or starting else failures + 1
+        if failures >= FAILURES:
+            await asyncio.to_thread(runtime.kill, instance.name)
+            await asyncio.to_thread(runtime.start, instance.name)
+            failures, starting = 0, True
+        await asyncio.sleep(PERIOD)
+    client.close()

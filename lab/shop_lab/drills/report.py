@@ -1,0 +1,68 @@
+"""Show a verdict: as a table in the terminal, and as one HTML page that needs no other file."""
+
+import time
+from pathlib import Path
+
+import jinja2
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from shop_lab import project
+from shop_lab.drills import charts
+from shop_lab.drills.format import HALVES
+from shop_lab.drills.measures import Measure
+from shop_lab.drills.verdict import Verdict
+
+_OVERVIEW = {"Good answers a second": Measure(of="goodput"), "p99 latency": Measure(of="p99")}
+
+
+def print_table(verdict: Verdict) -> None:
+    table = Table("", box=None, pad_edge=False)
+    for half in HALVES:
+        table.add_column(half, justify="right", no_wrap=True)
+        table.add_column("should be", header_style="dim", no_wrap=True)
+    for row in verdict.rows:
+        texts = [Text(row.title)]
+        for cell in row.cells.values():
+            texts.append(Text(cell.shown, "bold" if cell.met else "bold red"))
+            texts.append(Text(cell.threshold, "dim" if cell.met else "red"))
+        table.add_row(*texts)
+    console = Console()
+    console.width = console.width if console.is_terminal else 120
+    console.print("", table, "", sep="\n")
+    for half, record in verdict.records.items():
+        for breach in record.breaches:
+            print(f"The audit, {half}: {breach}")
+    console.print(Text(verdict.summary, "green" if verdict.passed else "red"))
+    if verdict.drill.code:
+        print(f"The code: {', '.join(verdict.drill.code)}")
+
+
+def write_page(verdict: Verdict) -> Path:
+    records = verdict.records
+    # A step that both halves take is marked once.
+    steps = {(round(at), label): at for record in records.values() for at, label in record.steps}
+    marked = sorted((at, label) for (_, label), at in steps.items())
+    plotted = [(row.name, row.title, row.measure) for row in verdict.rows if row.name != "requests"]
+    plotted += [("", title, measure) for title, measure in _OVERVIEW.items()]
+    drawn = (charts.chart(*each, records, [at for at, _ in marked]) for each in plotted)
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+    )
+    page = templates.get_template("page.html").render(
+        verdict=verdict,
+        drill=verdict.drill,
+        setups={half: verdict.drill.setup(half) for half in HALVES},
+        charts=list({tuple(each.lines.values()): each for each in drawn if each}.values()),
+        steps=marked,
+        plot=charts,
+        when=time.strftime("%Y-%m-%d %H:%M"),
+    )
+    project.REPORTS.mkdir(exist_ok=True)
+    file = project.REPORTS / f"drill-{verdict.name}-{time.strftime('%Y%m%d-%H%M%S')}.html"
+    file.write_text(page, encoding="utf-8")
+    return file

@@ -1,0 +1,97 @@
+"""Set the two halves side by side, and judge them.
+
+A drill passes only if every threshold holds: the damage appeared with the protection off, and was
+gone with it on. Whatever the file says, the audit must also be clean with the protection on.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from shop_lab.drills.format import HALVES, Drill
+from shop_lab.drills.measures import Measure, Record
+
+ALWAYS = {
+    "requests": Measure.model_validate(
+        {"title": "Requests sent", "of": "requests", "off": "at least 1", "on": "at least 1"}
+    ),
+    "breaches": Measure.model_validate(
+        {"title": "Invariants that the audit finds broken", "of": "breaches", "on": "exactly 0"}
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Cell:
+    value: float | None
+    shown: str
+    threshold: str
+    met: bool
+
+
+@dataclass(frozen=True)
+class Row:
+    name: str
+    title: str
+    measure: Measure
+    cells: dict[str, Cell]  # by half
+
+
+@dataclass(frozen=True)
+class Verdict:
+    name: str
+    drill: Drill
+    records: dict[str, Record]
+    rows: list[Row]
+
+    @classmethod
+    def of(cls, name: str, drill: Drill, records: dict[str, Record]) -> "Verdict":
+        measures = dict(drill.measures)
+        for key, measure in ALWAYS.items():
+            mine = measures.get(key)
+            if not (mine and mine.of == measure.of and mine.on == measure.on):
+                measures[key if mine is None else f"all_{key}"] = measure
+        return cls(name, drill, records, [_row(*each, records) for each in measures.items()])
+
+    @property
+    def passed(self) -> bool:
+        return all(cell.met for row in self.rows for cell in row.cells.values())
+
+    @property
+    def summary(self) -> str:
+        if self.passed:
+            return "Passed: the damage appeared with the protection off, and was gone with it on."
+        return "Failed: " + "; ".join(
+            f"{half}, {row.name} was {cell.shown} and should be {cell.threshold}"
+            for row in self.rows
+            for half, cell in row.cells.items()
+            if not cell.met
+        )
+
+    def as_json(self) -> dict[str, Any]:
+        halves = {h: {row.name: row.cells[h].value for row in self.rows} for h in HALVES}
+        measures = {
+            row.name: {"title": row.title, "unit": row.measure.unit}
+            | {half: row.cells[half].threshold or None for half in HALVES}
+            for row in self.rows
+        }
+        return {**halves, "passed": self.passed, "drill": self.name, "measures": measures}
+
+
+def _row(name: str, measure: Measure, records: dict[str, Record]) -> Row:
+    values = {half: measure.value(name, records[half]) for half in HALVES}
+    cells = {}
+    for half, value in values.items():
+        threshold = getattr(measure, half)
+        met = threshold is None or threshold.holds(value, measure.unit, values["off"])
+        rounded = None if value is None else round(value, 2)
+        cells[half] = Cell(
+            rounded, show(value, measure.unit), threshold.text if threshold else "", met
+        )
+    return Row(name, measure.title or name.replace("_", " ").capitalize(), measure, cells)
+
+
+def show(value: float | None, unit: str) -> str:
+    if value is None:
+        return "not measured"
+    number = f"{value:,.0f}" if value >= 100 or unit == "ms" else f"{round(value, 1):g}"
+    return number + (f" {unit}" if unit in ("ms", "s") else unit)

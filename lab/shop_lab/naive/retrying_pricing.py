@@ -1,0 +1,41 @@
+"""Pricing with a retry loop of its own around each query, as data layers often have.
+
+A try that is given up stays in the queue for a connection, and is run for nobody.
+"""
+
+import asyncio
+from pathlib import Path
+from typing import Any
+
+from asyncpg import Record
+
+from shop_chassis.database import Database
+from shop_chassis.errors import Unavailable
+from shop_chassis.lifecycle import run
+from shop_chassis.service import Service
+from shop_chassis.tasks import spawn
+from shop_pricing.__main__ import wire
+
+TRIES, TRY_TIMEOUT = 3, 0.15
+
+
+class Retrying(Service):
+    def database(self, migrations: Path) -> Database:
+        database = super().database(migrations)
+        read = database.read
+
+        async def read_again(name: str, sql: str, *args: Any) -> list[Record]:
+            for _ in range(TRIES):
+                query = spawn(read(name, sql, *args))
+                query.add_done_callback(asyncio.Task.exception)  # nobody may be left to hear it
+                await asyncio.wait([query], timeout=TRY_TIMEOUT)
+                if query.done() and not query.exception():
+                    return query.result()
+            raise Unavailable("postgres", "timed out")
+
+        database.read = read_again  # type: ignore[method-assign]
+        return database
+
+
+if __name__ == "__main__":
+    run("pricing", wire, Retrying)
