@@ -4,7 +4,8 @@ from pathlib import Path
 from shop.inventory.v1 import inventory_pb2
 from shop.order.v1 import order_pb2
 from shop.payment.v1 import payment_pb2
-from shop.pricing.v1 import pricing_pb2
+from shop.pricing.v1 import pricing_pb2 as pricing_v1
+from shop.pricing.v2 import pricing_pb2 as pricing_v2
 from shop_chassis.lifecycle import run
 from shop_chassis.service import Service
 from shop_order.checkout import Checkout
@@ -24,7 +25,7 @@ def wire(service: Service, open_store: Callable[..., Store] = Store) -> None:
     leases = Leases(database, outbox, on_outcome=intake.decided)
     checkout = Checkout(
         leases,
-        Pricing(service.connect(pricing_pb2)),
+        Pricing(service.connect(pricing_v1), service.connect(pricing_v2)),
         Inventory(service.connect(inventory_pb2), on_sold_out=intake.sold_out),
         Payment(service.connect(payment_pb2)),
         service.control,

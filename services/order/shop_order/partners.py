@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from shop.inventory.v1.inventory_pb2 import Reservation, ReservationResult
 from shop.payment.v1 import payment_pb2
-from shop.pricing.v1.pricing_pb2 import Basket, OrderBasket, QuoteResult
+from shop.pricing.v2.pricing_pb2 import Basket, OrderBasket, QuoteResult
 from shop_chassis.calls.rpc import RpcClient
 from shop_chassis.errors import Unavailable
 from shop_order.domain import Charge, Order, OutOfStock, Quote, Rejection
@@ -21,9 +21,9 @@ _CHARGES: dict[int, Charge] = {
 
 
 class Pricing:
-    def __init__(self, client: RpcClient) -> None:
-        self._quote = client.plural("QuoteOrders", OrderBasket, QuoteResult)
-        self._release = client.plural("ReleaseCoupons", str, str)
+    def __init__(self, v1: RpcClient, v2: RpcClient) -> None:
+        self._quote = v2.plural("QuoteOrders", OrderBasket, QuoteResult)
+        self._release = v1.plural("ReleaseCoupons", str, str)
 
     async def quote(self, order: Order) -> Quote:
         lines = [Basket.Line(sku=sku, quantity=units) for sku, units in order.units.items()]
@@ -32,13 +32,15 @@ class Pricing:
         if not result.HasField("quote"):
             raise Rejection(result.refusal.cause, result.refusal.message)
         quote = result.quote
+        if quote.total.currency != "BDT":  # the provider would charge the number as paisa
+            raise Unavailable("pricing", "the quote is not in taka", final=True)
         return Quote(
-            list(quote.unit_prices_minor),
-            quote.subtotal_minor,
-            quote.discount_minor,
-            quote.vat_minor,
-            quote.delivery_minor,
-            quote.total_minor,
+            [price.minor for price in quote.unit_prices],
+            quote.subtotal.minor,
+            quote.discount.minor,
+            quote.vat.minor,
+            quote.delivery.minor,
+            quote.total.minor,
         )
 
     async def release_coupon(self, order: Order) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from shop_chassis.errors import Invalid
 
+CURRENCY = "BDT"
 VAT_PERCENT = 10
 DELIVERY = 60_00
 FREE_DELIVERY_FROM = 2_000_00  # after the discount, before VAT

@@ -1,0 +1,1 @@
+"""The gateway and every service in one process: the same code and schemas, without the network."""
