@@ -9,6 +9,7 @@ import yaml
 from shop_lab import project
 
 HTTP_PORT, RPC_PORT = 8000, 50051  # of every Python service, inside its container
+MONOLITH = "monolith"
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,11 @@ def parts() -> dict[str, Part]:
         for name, entry in entries.items()
         if "profiles" not in entry
     }
+
+
+def modules() -> list[Part]:
+    """The gateway and the services, which the monolith stands in for."""
+    return [part for part in parts().values() if part.scalable and part.name != MONOLITH]
 
 
 def with_dependencies(names: list[str]) -> set[str]:
