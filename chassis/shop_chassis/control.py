@@ -85,7 +85,7 @@ class Control:
         try:
             stored = switches.get(POLICY)
             self.policy = Policy.model_validate_json(stored) if stored else self._default
-            self.faults.active = [
+            self.faults.active[:] = [
                 Fault.model_validate_json(value)
                 for field, value in switches.items()
                 if field.startswith(FAULT)

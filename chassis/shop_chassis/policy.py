@@ -51,6 +51,7 @@ class CallRules(Rules):
     fallback: bool
     batch_size: int = Field(ge=1, le=1000)
     batches: Limit
+    extracted: float = Field(default=0, ge=0, le=1)
 
 
 class ServingRules(Rules):

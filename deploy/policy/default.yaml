@@ -18,6 +18,7 @@ calls: # by caller, then callee. `any` matches all, and the more specific entry 
       fallback: true
       batch_size: 500
       batches: 2 # in flight at once
+      extracted: 0 # the share that leaves the monolith
 
   gateway:
     # A page can do without these three, so they get less than half of its time.
