@@ -95,10 +95,11 @@ class Products:
             raise _unknown()
         return _known(await self._entries.get(sku))
 
-    async def named(self, skus: Sequence[str]) -> list[Entry]:
-        """For the lines of a cart or an order. A product whose name is unknown goes by its SKU."""
+    async def named(self, skus: Sequence[str]) -> tuple[list[Entry], bool]:
+        """For an order's lines, and whether that is degraded. An unknown name becomes the SKU."""
         found = await self._entries.many(skus)
-        return [each.value or Entry(sku, sku) for sku, each in zip(skus, found, strict=True)]
+        entries = [each.value or Entry(sku, sku) for sku, each in zip(skus, found, strict=True)]
+        return entries, any(each.degraded for each in found)
 
     async def many(self, skus: Sequence[str]) -> list[Offer]:
         entries, prices, stock = await self._fan_out(

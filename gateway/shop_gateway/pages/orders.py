@@ -34,8 +34,8 @@ def stage_of(order: Order) -> str:
 async def entries_of(visit: Visit, shop: Shop, orders: Iterable[Order]) -> dict[str, Entry]:
     skus = list({line.sku for order in orders for line in order.lines})
     with deadline.within(NAMES_WITHIN):
-        entries = await shop.products.named(skus)
-    if any(each == Entry(each.sku, each.sku) for each in entries):
+        entries, degraded = await shop.products.named(skus)
+    if degraded:
         visit.degraded.add("catalog")
     return dict(zip(skus, entries, strict=True))
 
