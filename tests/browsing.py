@@ -33,7 +33,7 @@ def browser():
 
 @pytest.fixture
 def new_page(browser, stack):
-    """Makes a page with cookies of its own. A script error or a breach of the CSP fails the test."""
+    """Makes a page with its own cookies. A script error or a breach of the CSP fails the test."""
     contexts, errors = [], []
 
     def note(message):

@@ -21,6 +21,7 @@ from shop_gateway import fields
 from shop_gateway.problems import Problem
 
 MOST_FIELDS = 100
+_INCOMPLETE = "The form did not arrive whole"
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -77,13 +78,13 @@ class Form:
                 while more:
                     message = await receive()
                     if message["type"] == "http.disconnect":  # half a form must not count
-                        raise HTTPException(400)
+                        raise HTTPException(400, _INCOMPLETE)
                     body += message.get("body", b"")
                     more = message.get("more_body", False)
                     if len(body) > fields.BODY_BYTES:
                         raise HTTPException(413)
         except TimeoutError:
-            raise HTTPException(408) from None
+            raise HTTPException(408, _INCOMPLETE) from None
         return cls(bytes(body))
 
     def value(self, name: str, otherwise: object = "") -> str:

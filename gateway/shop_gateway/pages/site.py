@@ -171,5 +171,6 @@ class Site:
             for method, routes in self._routes.items()
             if any(route.pattern.fullmatch(visit.path) for route in routes.values())
         ]:
-            raise HTTPException(405, headers={"allow": ", ".join(allowed)})
+            headers = {"allow": ", ".join(allowed)}
+            raise HTTPException(405, "That page cannot be opened in this way", headers)
         raise HTTPException(404, "There is no such page")

@@ -15,7 +15,7 @@ from shop_gateway.facade.shop import Shop
 from shop_gateway.facade.staff import ProductChange
 from shop_gateway.pages import assets
 from shop_gateway.pages.browse import Filters
-from shop_gateway.pages.forms import Price, Typed
+from shop_gateway.pages.forms import OrBlank, Price, Typed
 from shop_gateway.pages.responses import redirect
 from shop_gateway.pages.site import Access, Site
 from shop_gateway.pages.views import View
@@ -29,6 +29,7 @@ class Edit(ProductChange, extra="ignore"):
 
 class NewProduct(Edit):
     sku: fields.Sku
+    available: Annotated[Annotated[fields.Stock, Typed] | None, OrBlank] = None
 
 
 def add_pages(site: Site, shop: Shop) -> None:
