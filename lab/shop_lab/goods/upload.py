@@ -1,6 +1,6 @@
 """Sends products to the shop, in order, in requests that stay within its limits."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -27,7 +27,6 @@ def upload(
     *,
     only_new: bool = False,
     keep_stock: bool = False,
-    progress: Callable[[int], None] = lambda _: None,
 ) -> Counts:
     counts = Counts()
     for batch in batches(products):
@@ -41,7 +40,6 @@ def upload(
         )
         counts.created += answer["created"]
         counts.existing += answer["existing"]
-        progress(len(batch))
     return counts
 
 

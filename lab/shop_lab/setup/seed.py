@@ -22,21 +22,20 @@ WHOLE_ANSWERS = 6  # in a row, so that every gateway has given some
 
 def seed(shop_url: str, staff: dict[str, str]) -> int:
     """Returns how many products were new."""
-    products = list(read(PRODUCTS))
-    with signed_in(shop_url, staff, PATIENCE) as client:
+    with read(PRODUCTS) as products, signed_in(shop_url, staff, PATIENCE) as client:
         counts = upload(client, products, only_new=True)
         for code, terms in COUPONS.items():
             client.call("PUT", f"/staff/coupons/{code}", json=terms, params={"only_new": True})
-        for path in f"/products/{products[0][0]}", "/products":
+        first_sku, _ = next(iter(products))
+        for path in f"/products/{first_sku}", "/products":
             client.call("GET", path, in_a_row=WHOLE_ANSWERS)
     return counts.created
 
 
 def restock(shop_url: str, staff: dict[str, str]) -> None:
     """Put the seed products' stock back to the file's, and change nothing else."""
-    stock = [(sku, {"available": change["available"]}) for sku, change in read(PRODUCTS)]
-    with signed_in(shop_url, staff) as client:
-        upload(client, stock)
+    with read(PRODUCTS) as products, signed_in(shop_url, staff) as client:
+        upload(client, ((sku, {"available": change["available"]}) for sku, change in products))
 
 
 def main() -> None:
