@@ -3,7 +3,9 @@ import asyncio
 import pytest
 
 from shop.account.v1.events_pb2 import PasswordResetRequested
+from shop_account.accounts import Accounts
 from shop_account.domain import STAFF_EMAIL
+from shop_account.passwords import Passwords
 from shop_account.resets import Resets
 from shop_chassis.errors import Denied, Invalid, NotFound
 from shop_chassis.events.outbox import Outbox
@@ -41,6 +43,15 @@ async def test_a_token_sent_several_times_at_once_works_once(database, resets, r
     tries = (resets.redeem(token, f"password {n}") for n in range(3))
     results = await asyncio.gather(*tries, return_exceptions=True)
     assert [each.cause for each in results if each != rina] == ["bad-reset-token"] * 2
+
+
+async def test_a_sign_in_that_a_reset_overtakes_fails(database, resets, rina):
+    class Overtaken(Passwords):
+        async def verify(self, *arguments):
+            await resets.redeem(await new_token(database, resets), "winter mist")
+            return await super().verify(*arguments)
+
+    assert await outcome(Accounts(database, Overtaken()), "monsoon rain") == "wrong-credentials"
 
 
 async def test_using_one_link_voids_the_others(database, resets, rina):
@@ -87,4 +98,4 @@ async def test_nothing_is_sent_to_a_stranger_or_to_staff(database, accounts, res
 async def test_requests_are_throttled_with_or_without_an_account(resets, rina, email):
     tries = (resets.request(email, "en") for _ in range(8))
     results = await asyncio.gather(*tries, return_exceptions=True)
-    assert [each.cause for each in results if isinstance(each, Denied)] == ["too-many-attempts"] * 5
+    assert [each.cause for each in results if isinstance(each, Denied)] == ["too-many-resets"] * 5

@@ -213,11 +213,15 @@ async def test_without_catalog_and_account_orders_go_by_sku_and_resets_wait(
     assert "http://shop/reset-password?token=t0ken" in server.received[1].get_content()
 
 
-async def test_a_reset_that_has_expired_is_not_sent(database, inbox, server, peers, new_postman):
+async def test_a_refusal_drops_a_reset_but_never_a_confirmation(
+    database, inbox, server, peers, new_postman
+):
     await inbox.receive([envelope(PasswordResetRequested(email="reset@example.com"))])
-    peers.failure = NotFound("unknown-reset", "Expired.")
+    await paid(inbox, "rina@example.com")
+    peers.failure = NotFound("unknown", "There is none.")
     await drain(new_postman())
-    assert (server.received, await database.read("test", "SELECT FROM outgoing")) == ([], [])
+    assert server.recipients == ["rina@example.com"]
+    assert await database.read("test", "SELECT FROM outgoing") == []
 
 
 async def test_the_trace_of_an_order_goes_on_to_its_mail(inbox, new_postman, monkeypatch):

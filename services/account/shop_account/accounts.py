@@ -42,14 +42,18 @@ class Accounts:
 
     async def sign_in(self, email: str, password: str) -> Account:
         await self._guesses.require_room(email)  # a throttled guess costs no hash
-        found = await self._database.read(
-            "account.find", f"SELECT password_hash, {SHOWN} FROM accounts WHERE email = $1", email
-        )
-        right = await self._passwords.verify(email, password, found[0][0] if found else None)
-        # Guesses sent together all pass the first check, so the throttle has the last word too:
-        # past the limit, a right guess and a wrong one get the same answer.
-        if not right:
-            await self._guesses.spend(email)
-            raise Denied("wrong-credentials", "The e-mail address or the password is wrong.")
-        await self._guesses.require_room(email)
-        return Account(*found[0][1:])
+        stored, account = await self._find(email)
+        right = await self._passwords.verify(email, password, stored)
+        # Look again, since a reset may have replaced the password while this waited for its hash.
+        if account and right and (await self._find(email))[0] == stored:
+            # Guesses sent together all pass the first check, so the throttle has the last word
+            # too: past the limit, a right guess and a wrong one get the same answer.
+            await self._guesses.require_room(email)
+            return account
+        await self._guesses.spend(email)
+        raise Denied("wrong-credentials", "The e-mail address or the password is wrong.")
+
+    async def _find(self, email: str) -> tuple[str, Account] | tuple[None, None]:
+        sql = f"SELECT password_hash, {SHOWN} FROM accounts WHERE email = $1"
+        found = await self._database.read("account.find", sql, email)
+        return (found[0][0], Account(*found[0][1:])) if found else (None, None)

@@ -27,17 +27,23 @@ class Allowance:
     action: str
     burst: int
     every: timedelta
-    refusal: str
+    cause: str
+    message: str
 
 
 WRONG_PASSWORDS = Allowance(
-    "sign-in", 10, timedelta(seconds=6), "Too many wrong passwords. Try again in a few seconds."
+    "sign-in",
+    burst=10,
+    every=timedelta(seconds=6),
+    cause="too-many-attempts",
+    message="Too many wrong passwords. Try again in a few seconds.",
 )
 RESET_REQUESTS = Allowance(
     "reset",
-    3,
-    timedelta(minutes=5),
-    "Too many resets were asked for. Use a link that was sent, or ask again in five minutes.",
+    burst=3,
+    every=timedelta(minutes=5),
+    cause="too-many-resets",
+    message="Too many resets. Use a link that was sent, or ask again in five minutes.",
 )
 
 

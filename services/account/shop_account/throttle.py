@@ -43,7 +43,7 @@ class Throttle:
             raise self._refusal()
 
     def _refusal(self) -> Denied:
-        return Denied("too-many-attempts", self._allowance.refusal)
+        return Denied(self._allowance.cause, self._allowance.message)
 
 
 async def forget_drained(database: Database) -> bool:

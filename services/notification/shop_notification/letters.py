@@ -24,7 +24,7 @@ def summarise(kind: Kind, order: Order) -> tuple[str, str]:
     reason = words.reasons.get(order.rejection.cause, order.rejection.message)
     total = taka(order.amounts.total_minor, words)
     return (
-        words.subjects[kind].format(number=order.id[-8:].upper()),
+        words.subjects[kind].format(number=order.id[-8:]),
         words.summaries[kind].format(total=total, reason=reason),
     )
 
