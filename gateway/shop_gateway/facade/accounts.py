@@ -40,7 +40,7 @@ class Accounts:
         burst = rate * BURST_SECONDS
         if not (session.staff or self._limiter.allow(session.customer_id, rate=rate, burst=burst)):
             raise Denied("rate-limited", f"One customer may make {rate:g} requests a second.")
-        if session.guest_id:
+        if session.adopting:
             await self._adopt_orders(session)
         return session
 
@@ -67,7 +67,7 @@ class Accounts:
         if guest_id:
             await self._carts.merge(guest_id, account.id)
         session = await self._sessions.open(account, guest_id)
-        if guest_id:
+        if session.adopting:
             await self._adopt_orders(session)
         if before:
             with suppress(Unavailable):  # the new token must reach its holder all the same
@@ -77,8 +77,10 @@ class Accounts:
     async def _adopt_orders(self, session: Session) -> None:
         """While the order service is down, the session's next request tries again."""
         with suppress(Unavailable), deadline.within(ADOPT_WITHIN):
-            await self._orders.adopt(session.guest_id, session.customer_id)
-            session.guest_id = ""
+            for guest_id in await self._sessions.guests_of(session.customer_id):
+                await self._orders.adopt(guest_id, session.customer_id)
+                await self._sessions.forget_guest(session.customer_id, guest_id)
+            session.adopting = False
             await self._sessions.update(session)
 
 

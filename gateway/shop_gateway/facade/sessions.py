@@ -28,7 +28,7 @@ class Session:
     email: str = ""  # empty for a guest
     name: str = ""
     staff: bool = False
-    guest_id: str = ""  # set until that guest's orders have been handed over
+    adopting: bool = False  # until the orders of the account's guests have been handed over
 
     @property
     def signed_in(self) -> bool:
@@ -45,8 +45,12 @@ class Sessions:
         return Session(f"{customer_id}.{self._signed(customer_id, expires)}", customer_id)
 
     async def open(self, account: Account, guest_id: str = "") -> Session:
+        """The guest is noted with the account, so a later session can finish adopting it."""
+        if guest_id:
+            await self._redis(("SADD", f"guests:{account.id}", guest_id))
+        adopting = bool(guest_id or await self.guests_of(account.id))
         token = f"{account.id}.{secrets.token_urlsafe(24)}"
-        session = Session(token, account.id, account.email, account.name, account.staff, guest_id)
+        session = Session(token, account.id, account.email, account.name, account.staff, adopting)
         await self._store(session, _record(session))
         return session
 
@@ -76,6 +80,12 @@ class Sessions:
     async def end_all(self, account_id: str) -> None:
         await self._redis(("DEL", f"sessions:{account_id}"))
 
+    async def guests_of(self, account_id: str) -> list[str]:
+        return [each.decode() for each in await self._redis(("SMEMBERS", f"guests:{account_id}"))]
+
+    async def forget_guest(self, account_id: str, guest_id: str) -> None:
+        await self._redis(("SREM", f"guests:{account_id}", guest_id))
+
     async def _store(self, session: Session, value: bytes) -> None:
         key, field = f"sessions:{session.customer_id}", _digest(session.token)
         await self._redis(("HSETEX", key, "EX", LIFETIME, "FIELDS", 1, field, value))
@@ -90,4 +100,4 @@ def _digest(token: str) -> bytes:
 
 
 def _record(session: Session) -> bytes:
-    return orjson.dumps((session.email, session.name, session.staff, session.guest_id))
+    return orjson.dumps((session.email, session.name, session.staff, session.adopting))
