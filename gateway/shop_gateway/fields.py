@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
@@ -17,6 +17,7 @@ SKU = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
 UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _WORD, _LABEL = r"[a-z0-9!#$%&'*+/=?^_`{|}~-]+", r"[a-z0-9]([a-z0-9-]*[a-z0-9])?"
 _EMAIL = re.compile(rf"{_WORD}(\.{_WORD})*@{_LABEL}(\.{_LABEL})+")
+_COUPON = re.compile(r"[A-Za-z0-9_-]{0,32}")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -56,22 +57,27 @@ def _matching(pattern: re.Pattern[str], fold: Callable[[str], str], rule: str) -
     return AfterValidator(check)
 
 
+def _described(pattern: re.Pattern[str]) -> dict[str, Any]:
+    """For OpenAPI only. Pydantic's own check would show the customer a regular expression."""
+    return {"pattern": f"^{pattern.pattern}$"}
+
+
 Sku = Annotated[
     str,
-    Field(max_length=100, examples=["RICE-MINIKET-5KG"]),
+    Field(max_length=100, examples=["RICE-MINIKET-5KG"], json_schema_extra=_described(SKU)),
     _matching(
         SKU, str, "must be 1 to 64 of A-Z, a-z, 0-9 and . _ -, starting with a letter or digit"
     ),
 ]
 Email = Annotated[
     str,
-    Field(max_length=254, examples=["rina@example.com"]),
+    Field(max_length=254, examples=["rina@example.com"], json_schema_extra={"format": "email"}),
     _matching(_EMAIL, str.lower, "must be an e-mail address, such as rina@example.com"),
 ]
 CouponCode = Annotated[
     str,
-    Field(max_length=100),
-    _matching(re.compile(r"[A-Z0-9_-]{0,32}"), str.upper, "must be up to 32 of A-Z, 0-9, _ and -"),
+    Field(max_length=100, json_schema_extra=_described(_COUPON)),
+    _matching(_COUPON, str.upper, "must be up to 32 of A-Z, 0-9, _ and -"),
 ]
 Cursor = Annotated[
     str,

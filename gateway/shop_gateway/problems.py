@@ -15,6 +15,7 @@ from shop_chassis.errors import Conflict, Denied, NotFound, Refused, Unavailable
 from shop_gateway.fields import BODY_BYTES
 
 MEDIA_TYPE = "application/problem+json"
+ALWAYS_SENT = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
 
 _STATUS_OF_KIND: dict[type[Refused], int] = {Denied: 403, NotFound: 404, Conflict: 409}
 _STATUS_OF_CAUSE = {
@@ -28,12 +29,9 @@ _STATUS_OF_CAUSE = {
     "queue-full": 429,
     "rate-limited": 429,
     "too-many-attempts": 429,
+    "too-many-resets": 429,
 }
-_HEADERS = {
-    401: {"www-authenticate": "Bearer"},
-    429: {"retry-after": "1"},
-    503: {"retry-after": "1"},
-}
+_RETRY_AFTER = {"too-many-attempts": "6", "too-many-resets": "300"}  # seconds; otherwise one
 
 
 @dataclass(frozen=True)
@@ -46,7 +44,12 @@ class Problem:
 
     @property
     def headers(self) -> dict[str, str]:
-        return {"cache-control": "no-store", **_HEADERS.get(self.status, {}), **self.own_headers}
+        headers = {**ALWAYS_SENT, **self.own_headers}
+        if self.status == 401:
+            headers["www-authenticate"] = "Bearer"
+        elif self.status in (429, 503):
+            headers["retry-after"] = _RETRY_AFTER.get(self.cause, "1")
+        return headers
 
     def response(self) -> Response:
         body = {
@@ -60,6 +63,9 @@ class Problem:
 
 
 TOO_LARGE = Problem(413, "body-too-large", f"A request may hold {BODY_BYTES // 1024} KiB at most.")
+_MALFORMED = Problem(
+    422, "malformed-body", "Send well-formed JSON in UTF-8, with Content-Type: application/json."
+)
 
 
 def of(error: Exception) -> Problem:
@@ -72,10 +78,14 @@ def of(error: Exception) -> Problem:
         case Unavailable():
             detail = "A part of the shop is not answering. Try again: it is safe to resend."
             return Problem(503, "unavailable", detail, {"dependency": error.dependency})
+        case RequestValidationError() if any(map(_is_unparsed, error.errors())):
+            return _MALFORMED
         case RequestValidationError():
             return invalid(error.errors())
         case HTTPException(status_code=413):
             return TOO_LARGE
+        case HTTPException(status_code=400, __cause__=ValueError() | RecursionError()):
+            return _MALFORMED
         case HTTPException():
             cause = HTTPStatus(error.status_code).name.lower().replace("_", "-")
             return Problem(error.status_code, cause, f"{error.detail}.", {}, error.headers or {})
@@ -97,3 +107,8 @@ def invalid(errors: Sequence[Any]) -> Problem:
     ]
     detail = "; ".join(f"{each['field']}: {each['message']}" for each in listed[:3])
     return Problem(422, "invalid-input", detail, {"errors": listed})
+
+
+def _is_unparsed(error: Mapping[str, Any]) -> bool:
+    """FastAPI hands a body of any other content type to the model as bytes."""
+    return error["type"] == "json_invalid" or isinstance(error.get("input"), bytes)

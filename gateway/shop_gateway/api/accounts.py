@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, ConfigDict, Field
 
 from shop_chassis.errors import Invalid
 from shop_gateway import fields
@@ -55,6 +55,8 @@ class MessagePage:
 class Credentials(BaseModel):
     """Both, or neither for a guest."""
 
+    model_config = ConfigDict(extra="allow")  # to tell a misspelt sign-in from a guest
+
     email: fields.Email | None = None
     password: fields.Password | None = None
 
@@ -88,12 +90,13 @@ def add_routes(app: FastAPI, shop: Shop) -> None:
         "status_code": 201,
         "response_model": Token,
         "tags": ["accounts"],
+        "openapi_extra": {"security": [{}]},  # a token is optional
     }
 
     @app.post(V1 + "/sessions", **issues_token)
     async def open_session(before: Anyone, body: Credentials | None = None) -> Response:
         """Sign in with a guest's token in the header, and its cart and orders come along."""
-        if body is None or (body.email is None and body.password is None):
+        if body is None or not (body.email or body.password or body.model_extra):
             return answer(Token(shop.sessions.new_guest().token), 201)
         if body.email is None or body.password is None:
             raise Invalid("invalid-input", "Give both email and password, or neither for a guest.")

@@ -37,7 +37,7 @@ FAILURES: dict[int | str, dict[str, Any]] = {
 
 def answer(content: object, status: int = 200) -> Response:
     """Send a dataclass as it is. The route's `response_model` describes it."""
-    return Response(orjson.dumps(content), status, media_type="application/json")
+    return Response(orjson.dumps(content), status, problems.ALWAYS_SENT, "application/json")
 
 
 def moment(milliseconds: int) -> datetime:

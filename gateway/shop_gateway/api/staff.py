@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 from fastapi import FastAPI, Response
-from pydantic import BaseModel, ConfigDict, Field, StrictBool
+from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator
 
 from shop.pricing.v1 import pricing_pb2
 from shop_gateway import fields
@@ -58,6 +58,14 @@ class ProductChanges(BaseModel):
     products: Annotated[dict[fields.Sku, ProductChange], Field(max_length=MOST_PRODUCTS)]
     only_new: Annotated[StrictBool, Field(description="Leave existing products alone.")] = False
     keep_stock: Annotated[StrictBool, Field(description="Leave their stock alone.")] = False
+
+    @field_validator("products", mode="before")
+    @classmethod
+    def _count_first(cls, products: object) -> object:
+        """Pydantic would check every entry of a mapping before it counts them."""
+        if isinstance(products, dict) and len(products) > MOST_PRODUCTS:
+            raise ValueError(f"must hold {MOST_PRODUCTS} products at most")
+        return products
 
 
 class CouponTerms(BaseModel):
