@@ -31,7 +31,7 @@ chaos: .venv/installed-dev ## Every kill, freeze and crash point, and the soak
 	$(BIN)/pytest tests/chaos -m long -s
 
 test-compose: .venv/installed-dev ## The Compose runtime, on a real engine
-	$(BIN)/pytest tests/compose -m long -rs
+	$(BIN)/python -m tests.compose.engine $(BIN)/pytest tests/compose -m long -rs
 
 test: .venv/installed-dev ## Run the tests, on a stack of their own
 	$(BIN)/pytest
@@ -51,25 +51,29 @@ proto: .venv/installed-dev ## Generate the Python code of the contracts
 	PATH="$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -I proto \
 		--python_out=proto --mypy_out=quiet:proto $(CONTRACTS)
 
-lock: $(BIN)/uv
+lock: .venv/created
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header pyproject.toml \
 		-o requirements.lock
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header pyproject.toml \
 		--extra dev -c requirements.lock --no-annotate -o requirements-dev.lock
 
-$(BIN)/uv:
+# Each step leaves its mark last, so one that was interrupted is done again, and from scratch.
+.venv/created:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Python 3.11 or later is needed. Try: make up PYTHON=python3.11")'
 	@echo "Creating .venv"
-	@$(PYTHON) -m venv .venv
-	@$(BIN)/python -m pip install -q --disable-pip-version-check uv
-
-.venv/installed: $(BIN)/uv requirements.lock pyproject.toml services
-	@echo "Installing the Python packages"
-	@$(BIN)/uv pip install -q --python $(BIN)/python -r requirements.lock \
-		--reinstall-package bazarghar -e .
+	@$(BIN)/python -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv --clear .venv
+	@$(BIN)/python -m pip install -qq --disable-pip-version-check --force-reinstall uv
 	@touch $@
+
+INSTALL = again=$$(test ! -e $@.begun || echo --reinstall); touch $@.begun; \
+	$(BIN)/uv pip install -q --python $(BIN)/python $$again
+
+.venv/installed: .venv/created requirements.lock pyproject.toml services
+	@echo "Installing the Python packages"
+	@$(INSTALL) -r requirements.lock --reinstall-package bazarghar -e .
+	@mv $@.begun $@ && touch $@
 
 .venv/installed-dev: .venv/installed requirements-dev.lock
 	@echo "Installing the test tools"
-	@$(BIN)/uv pip install -q --python $(BIN)/python -r requirements-dev.lock
-	@touch $@
+	@$(INSTALL) -r requirements-dev.lock
+	@mv $@.begun $@ && touch $@

@@ -7,7 +7,7 @@ name: bazarghar
 
 x-image: &image
   image: bazarghar
-  build: .
+  pull_policy: never # `keys` builds it
   init: true
   volumes: [secrets:/secrets:ro]
 
@@ -26,7 +26,7 @@ x-environment: &environment
   OTEL_SDK_DISABLED: ${OTEL_SDK_DISABLED:-}
 
 x-healthcheck: &healthcheck
-  interval: 2s
+  interval: 10s # each check costs Docker more than the idle service does
   timeout: 2s
   retries: 3
   start_period: 60s
@@ -40,7 +40,7 @@ x-service: &service
     init: {condition: service_completed_successfully}
   healthcheck:
     <<: *healthcheck
-    test: [CMD, sh, /app/deploy/probe.sh, "8000", /ready]
+    test: [CMD, bash, /app/deploy/probe.sh, "8000", /ready]
 
 services:
   # ---- The way in
@@ -48,6 +48,8 @@ services:
     image: caddy:2.11
     restart: unless-stopped
     command: [caddy, run, --adapter, caddyfile, --config, /app/deploy/Caddyfile]
+    environment:
+      EDGE_GATEWAYS: ${COMPOSE_PROJECT_NAME}-gateway-1:8000 ${COMPOSE_PROJECT_NAME}-gateway-2:8000
     volumes: [./deploy:/app/deploy:ro]
     ports: ["127.0.0.1:${SHOP_PORT:-8080}:8080"]
 
@@ -122,11 +124,13 @@ services:
     image: axllent/mailpit:v1.30
     restart: unless-stopped
     environment:
+      MP_DATABASE: /data/mail.db
       MP_MAX_MESSAGES: "5000"
       MP_SMTP_DISABLE_RDNS: "true"
       MP_DISABLE_VERSION_CHECK: "true"
       MP_COMPRESSION: "0"
       GOMAXPROCS: "1" # it writes one e-mail at a time anyway, and idle threads spin
+    volumes: [mail:/data]
     ports: ["127.0.0.1:${SHOP_MAIL_PORT:-8025}:8025"]
 
   # ---- The live view
@@ -144,7 +148,7 @@ services:
       keys: {condition: service_completed_successfully}
     ports: ["127.0.0.1:${SHOP_LAB_PORT:-8081}:8000"]
 
-  # ---- Stores
+  # ---- Stores. Their images start as root and share a user id, so each mounts only its own secrets.
   postgres:
     image: postgres:18.6
     restart: unless-stopped
@@ -153,7 +157,7 @@ services:
       POSTGRES_DB: shop
       POSTGRES_PASSWORD_FILE: /secrets/postgres/postgres_password
       POSTGRES_INITDB_ARGS: --encoding=UTF8 --locale=C.UTF-8
-    volumes: [postgres:/var/lib/postgresql, secrets:/secrets:ro]
+    volumes: [postgres:/var/lib/postgresql, postgres-secrets:/secrets/postgres:ro]
     x-secrets: [postgres_password]
     depends_on:
       keys: {condition: service_completed_successfully}
@@ -165,7 +169,7 @@ services:
     image: redis:8.10.1
     restart: unless-stopped
     command: [redis-server, /secrets/redis/redis.conf, --appendonly, "yes", --appendfsync, always]
-    volumes: [redis:/data, secrets:/secrets:ro]
+    volumes: [redis:/data, redis-secrets:/secrets/redis:ro]
     x-secrets: [redis.conf]
     x-secrets-owner: 999
     depends_on:
@@ -175,12 +179,15 @@ services:
   keys:
     <<: *image
     command: [python, -m, shop_lab.setup.keys]
+    build: .
+    user: "0"
     environment: *environment
-    volumes: [secrets:/secrets]
+    volumes: [secrets:/secrets, postgres-secrets:/secrets/postgres, redis-secrets:/secrets/redis]
 
   init:
     <<: *image
     command: [python, -m, shop_lab.setup.roles]
+    user: "0"
     environment: *environment
     depends_on:
       postgres: {condition: service_healthy}
@@ -194,6 +201,7 @@ services:
       SHOP_URL: http://edge:8080
     depends_on:
       edge: {condition: service_started}
+      redis: {condition: service_started}
       gateway: {condition: service_healthy}
       account: {condition: service_healthy}
       catalog: {condition: service_healthy}
@@ -203,4 +211,7 @@ services:
 volumes:
   postgres:
   redis:
+  mail:
   secrets:
+  postgres-secrets:
+  redis-secrets:

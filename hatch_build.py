@@ -7,8 +7,15 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 SOURCES = ("chassis", "gateway", "lab", "proto", "services/*")
-# What an installed `shop` reads at run time. See shop_lab/project.py.
-PROJECT_FILES = ("docker-compose.yml", "deploy", "loadtests")
+# What an installed `shop` reads at run time. With SOURCES, it is also what the image is built from.
+PROJECT_FILES = (
+    "docker-compose.yml",
+    "Dockerfile",
+    ".dockerignore",
+    "requirements.lock",
+    "deploy",
+    "loadtests",
+)
 
 
 class Packages(BuildHookInterface):
@@ -22,7 +29,8 @@ class Packages(BuildHookInterface):
             build_data["force_include_editable"] = {str(paths): paths.name}
             return
         packages = [package for folder in sources for package in folder.glob("shop*")]
+        kept = [*sources, *(path for name in PROJECT_FILES for path in root.glob(name))]
         build_data["force_include"] = {
             **{str(package): package.name for package in packages},
-            **{str(root / name): f"shop_lab/project_files/{name}" for name in PROJECT_FILES},
+            **{str(path): f"shop_lab/project_files/{path.relative_to(root)}" for path in kept},
         }

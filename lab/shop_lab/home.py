@@ -18,6 +18,8 @@ class State(BaseModel):
     ports: dict[str, int] = {}  # "order-1:8000" -> the port on 127.0.0.1
     replicas: dict[str, int] = {}  # where `shop scale` has changed them
     environment: dict[str, dict[str, str]] = {}  # by part; laid over docker-compose.yml's
+    project: str | None = None  # Compose's name for the stack
+    image: str | None = None  # that new containers start from
 
 
 class Home:
@@ -70,4 +72,4 @@ def write_whole(path: Path, content: bytes, owner: int | None = None) -> None:
 def _default() -> Path:
     if chosen := os.environ.get("SHOP_HOME"):
         return Path(chosen)
-    return platformdirs.user_data_path("bazarghar") if project.INSTALLED else project.ROOT / ".shop"
+    return platformdirs.user_data_path("bazarghar") if project.INSTALLED else project.OWN_HOME

@@ -11,7 +11,7 @@ from shop_lab import policies, topology
 from shop_lab.agent import keeper
 from shop_lab.errors import ShopError
 from shop_lab.home import Home, State
-from shop_lab.runtime import Instance, Progress, Runtime, waiting
+from shop_lab.runtime import Instance, Progress, Runtime, renewal, waiting
 from shop_lab.runtime.choice import choose_runtime, open_runtime
 from shop_lab.switches import RedisAway, Switches
 
@@ -31,9 +31,7 @@ class Stack:
 
     @cached_property
     def runtime(self) -> Runtime:
-        if (name := self.home.state().runtime) is None:
-            raise ShopError(f"There is no shop in {self.home.path} yet. Run `shop up`.")
-        return open_runtime(name, self.home)
+        return open_runtime(self.home)
 
     @property
     def switches(self) -> Switches:
@@ -74,6 +72,9 @@ class Stack:
             if "lab" in names:
                 token = self.runtime.secret("agent_token")
                 keeper.start(self.home, self.runtime.address(*URLS["lab"]), token)
+            for name in renewal.holders_of_old_certificates(self.runtime):
+                progress(f"Rolling {name}, for its renewed certificate")
+                self.roll(name)
 
     def down(self) -> None:
         if self.home.state().runtime:

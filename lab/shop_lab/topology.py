@@ -15,6 +15,7 @@ MONOLITH = "monolith"
 @dataclass(frozen=True)
 class Part:
     name: str
+    image: str
     command: list[str]
     environment: dict[str, str]
     replicas: int
@@ -45,6 +46,7 @@ def parts() -> dict[str, Part]:
     return {
         name: Part(
             name,
+            image=entry["image"],
             command=entry.get("command", []),
             environment=entry.get("environment", {}),
             replicas=entry.get("deploy", {}).get("replicas", 1),
@@ -62,6 +64,16 @@ def parts() -> dict[str, Part]:
 def modules() -> list[Part]:
     """The gateway and the services, which the monolith stands in for."""
     return [part for part in parts().values() if part.scalable and part.name != MONOLITH]
+
+
+def instance_names(scaled: dict[str, int], *names: str) -> list[str]:
+    """Of these parts. `scaled` has the numbers of replicas that differ from the file's."""
+    return [
+        f"{name}-{number}"
+        for name in names
+        if not parts()[name].one_shot
+        for number in range(1, scaled.get(name, parts()[name].replicas) + 1)
+    ]
 
 
 def with_dependencies(names: list[str]) -> set[str]:

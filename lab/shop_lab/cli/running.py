@@ -1,8 +1,12 @@
 """Commands that start, stop and show the shop."""
 
 import json
+import shlex
+import shutil
+import sys
 import time
 from enum import StrEnum
+from pathlib import Path
 from typing import Annotated
 
 from rich.console import Console
@@ -39,7 +43,12 @@ def up(
     )
     print(f"\nBazarghar is up, after {time.monotonic() - started:.0f} s.\n")
     _print_addresses(stack)
-    print("\nNow break it:  shop kill pricing    then:  shop start pricing,  shop audit")
+    shop = _how_to_call_shop()
+    print("\nNow break it:\n")
+    print(f"  {shop} kill pricing     and go on shopping")
+    print(f"  {shop} start pricing")
+    print(f"  {shop} audit            checks that nothing was lost")
+    print(f"  {shop} down             stops the shop and keeps its data")
 
 
 @commands.command()
@@ -91,6 +100,15 @@ def logs(
         raise ShopError(f"There is no {name!r}. `shop status` lists the instances.")
     for line in runtime.logs(names, lines, follow):
         print(line, flush=follow)
+
+
+def _how_to_call_shop() -> str:
+    """`make up` leaves the command in .venv/bin, which is seldom on the PATH."""
+    me, on_path = Path(sys.argv[0]).absolute(), shutil.which("shop")
+    if on_path and me.resolve() == Path(on_path).resolve():
+        return "shop"
+    near = me.is_relative_to(Path.cwd())
+    return shlex.quote(str(me.relative_to(Path.cwd()) if near else me))
 
 
 def _print_addresses(stack: Stack) -> None:

@@ -47,12 +47,14 @@ def until_ready(runtime: Runtime, names: Collection[str]) -> None:
             if instance.pid:
                 pids[instance.name].add(instance.pid)
             if len(pids[instance.name]) > 2:
-                raise failure(runtime, instance.name, "keeps exiting")
+                error = failure(runtime, instance.name, "keeps exiting")
+                runtime.stop(instance.name)  # or it would go on burning a core
+                raise error
             if runtime.is_ready(instance):
                 waiting.remove(instance.name)
         return not waiting
 
-    if not until(all_ready, START_LIMIT):
+    if waiting and not until(all_ready, START_LIMIT):
         raise failure(runtime, min(waiting), f"is not ready after {START_LIMIT} s")
 
 

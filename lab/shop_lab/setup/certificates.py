@@ -10,6 +10,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 AUTHORITY = "Bazarghar authority"
 AUTHORITY_LIFE = timedelta(days=36500)
 LIFE, RENEW_WITHIN = timedelta(days=90), timedelta(days=30)
+BACKDATED = timedelta(days=1)  # clocks differ
 
 
 def new_key() -> bytes:
@@ -38,6 +39,10 @@ def due_for_renewal(certificate: bytes) -> bool:
     return expires - datetime.now(UTC) < RENEW_WITHIN
 
 
+def issued_at(certificate: bytes) -> datetime:
+    return x509.load_pem_x509_certificate(certificate).not_valid_before_utc + BACKDATED
+
+
 def _draft(subject: str, key: bytes, life: timedelta) -> x509.CertificateBuilder:
     now = datetime.now(UTC)
     return x509.CertificateBuilder(
@@ -45,7 +50,7 @@ def _draft(subject: str, key: bytes, life: timedelta) -> x509.CertificateBuilder
         subject_name=x509.Name([x509.NameAttribute(NameOID.COMMON_NAME, subject)]),
         public_key=_load(key).public_key(),
         serial_number=x509.random_serial_number(),
-        not_valid_before=now - timedelta(days=1),  # clocks differ
+        not_valid_before=now - BACKDATED,
         not_valid_after=now + life,
     )
 

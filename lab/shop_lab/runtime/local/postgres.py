@@ -1,7 +1,6 @@
 """What the official PostgreSQL image does on its first start."""
 
 import shutil
-import subprocess
 from collections.abc import Callable
 from pathlib import Path
 
@@ -34,9 +33,3 @@ def create(folder: Path, part: Part, password: str, run: Callable[[str, Plan], N
     }
     arguments = ["/bin/sh", "-c", _SCRIPT, "initdb", DATA]
     run("initdb", Plan(arguments, environment, str(folder), refuses_root=True))
-
-
-def is_ready(address: str) -> bool:
-    host, port = address.split(":")
-    ask = [program("pg_isready"), "-q", "-t", "1", "-h", host, "-p", port, "-U", "postgres"]
-    return subprocess.run(ask).returncode == 0

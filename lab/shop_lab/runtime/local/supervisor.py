@@ -1,11 +1,12 @@
 """One supervisord for each stack. It restarts what crashes, and keeps the logs."""
 
+import json
 import secrets
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import asdict
 from http.client import HTTPException
-from pathlib import Path
 from typing import Any
 from xmlrpc.client import Error, Fault, ServerProxy
 
@@ -15,17 +16,20 @@ from shop_lab.errors import ShopError
 from shop_lab.home import Home, write_whole
 from shop_lab.runtime import waiting
 from shop_lab.runtime.local import launch
+from shop_lab.runtime.local.plans import Plan
 
 PORT = "supervisor:9001"
+LAUNCH = (sys.executable, "-I", "-S", launch.__file__)  # then a plan file
+START_LIMIT = 30  # seconds
 
 # Paths come in through the environment, since this format cannot quote every character.
 _MAIN = """\
 [supervisord]
 logfile = %(ENV_HOME_FOLDER)s/logs/supervisor.log
 pidfile = %(ENV_HOME_FOLDER)s/run/supervisor.pid
+nodaemon = true
+silent = true
 childlogdir = %(ENV_HOME_FOLDER)s/logs
-directory = %(ENV_HOME_FOLDER)s/run
-umask = 077
 [inet_http_server]
 port = 127.0.0.1:{port}
 username = shop
@@ -60,12 +64,21 @@ class Supervisor:
             pid_file = self._run / f"{name}.pid"
             process = psutil.Process(int(pid_file.read_text()))
             born_before = process.create_time() <= pid_file.stat().st_mtime + 2
-            if born_before and process.status() != psutil.STATUS_ZOMBIE:
+            if born_before and _is_alive(process):
                 return process
         return None
 
     def is_running(self) -> bool:
-        return self.process("supervisor") is not None
+        # Only an `end_everything` that was interrupted leaves it frozen.
+        with suppress(psutil.NoSuchProcess):
+            process = self.process("supervisor")
+            return process is not None and process.status() != psutil.STATUS_STOPPED
+        return False
+
+    def answers(self) -> bool:
+        with suppress(ShopError, Fault):
+            return self.is_running() and self._call("getState")["statename"] == "RUNNING"
+        return False
 
     def run(self, names: list[str]) -> None:
         """Have supervisord know exactly these programs. It starts none by itself."""
@@ -103,28 +116,39 @@ class Supervisor:
 
     def end_everything(self) -> None:
         """Also finds what outlived a supervisord that was itself killed."""
-        names = sorted((f.stem for f in self._run.glob("*.pid")), key=lambda n: n != "supervisor")
         if supervisor := self.process("supervisor"):
-            supervisor.suspend()  # so that it restarts nothing meanwhile
+            with suppress(psutil.NoSuchProcess):
+                supervisor.suspend()  # so that it restarts nothing meanwhile
+        self.end(*(file.stem for file in self._run.glob("*.pid")))
+
+    def end(self, *names: str) -> None:
         doomed = [each for name in names for each in family(self.process(name))]
         for process in doomed:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
-        waiting.until(lambda: not any(map(self.process, names)), 10)
+        waiting.until(lambda: not any(map(_is_alive, doomed)), 10)
         for name in names:
-            (self._run / f"{name}.pid").unlink()
+            (self._run / f"{name}.pid").unlink(missing_ok=True)
 
     def _spawn(self) -> None:
+        """Through `launch`, which notes the pid at once: an interrupted start loses no process."""
         environment = {
             "HOME_FOLDER": str(self._home.path),
             "PYTHON": sys.executable,
-            "LAUNCH": str(Path(launch.__file__)),
+            "LAUNCH": launch.__file__,
             "LANG": "C.UTF-8",
         }
         command = [sys.executable, "-m", "supervisor.supervisord", "-c", "supervisord.conf"]
-        done = subprocess.run(command, cwd=self._run, env=environment, capture_output=True)
-        if done.returncode or not waiting.until(self.is_running, 10):
-            raise ShopError(f"supervisor did not start:\n{done.stderr.decode()}")
+        plan = json.dumps(asdict(Plan(command, environment)))
+        write_whole(self._run / "supervisor.json", plan.encode())
+        errors = self._home.path / "logs/supervisor-errors.log"
+        with errors.open("w") as log:
+            detached = ["/bin/sh", "-c", '"$@" &', "sh", *LAUNCH, "supervisor.json"]
+            subprocess.run(
+                detached, cwd=self._run, stdout=log, stderr=log, umask=0o077, start_new_session=True
+            )
+        if not waiting.until(self.answers, START_LIMIT):
+            raise ShopError(f"supervisor did not start:\n{errors.read_text()}")
 
     def _call(self, method: str, *arguments: object) -> Any:
         password, port = (self._run / "password").read_text(), self._home.state().ports[PORT]
@@ -144,3 +168,9 @@ def family(process: psutil.Process | None) -> list[psutil.Process]:
     with suppress(psutil.NoSuchProcess):
         return [process, *process.children(recursive=True)] if process else []
     return []
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False

@@ -1,0 +1,75 @@
+"""What `shop` lays over docker-compose.yml: this stack's name, ports, image and replicas.
+
+Compose can replace a service's containers only all at once, and renumbers them as it pleases.
+So each further replica becomes an entry of its own, `order-2`, which `roll` can replace alone.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from shop_lab import project, topology
+from shop_lab.home import State
+from shop_lab.runtime.ports import SHOP
+from shop_lab.topology import HTTP_PORT, Part
+
+# `shop` itself talks to the stores, and asks each instance whether it is ready.
+_PORTS = {"postgres": 5432, "redis": 6379, "edge": 8080, "mail": 8025}
+
+
+def entry_of(instance: str) -> str:
+    return instance.removesuffix("-1")
+
+
+def port_of(part: Part) -> int:
+    return _PORTS.get(part.name, HTTP_PORT)
+
+
+def document(name: str, state: State, route: Path) -> str:
+    entries = {}
+    for part in topology.parts().values():
+        for instance in topology.instance_names(state.replicas, part.name) or [f"{part.name}-1"]:
+            entry = _entry(part, instance, state) | {"container_name": f"{name}-{instance}"}
+            entries[entry_of(instance)] = entry
+    # The folder, since a file that is replaced would keep its old content in the container.
+    entries["edge"]["volumes"] = [
+        {"type": "bind", "source": str(route.parent), "target": "/route", "read_only": True}
+    ]
+    entries["edge"]["environment"]["EDGE_ROUTE"] = f"/route/{route.name}"
+    text = yaml.dump({"name": name, "services": entries}, Dumper=_Dumper, sort_keys=False)
+    return "# Written by `shop`, which will write it again.\n" + text.replace("$", "$$")
+
+
+def _entry(part: Part, instance: str, state: State) -> dict[str, Any]:
+    entry: dict[str, Any] = {"environment": {}, "deploy": {"replicas": 1}}
+    if part.is_python:
+        entry |= {"image": state.image, "build": _Reset()}
+        entry["environment"] = {
+            "SHOP_INSTANCE": instance,
+            "SHOP_PUBLIC_URL": f"http://localhost:{state.ports[SHOP]}",
+        }
+    entry["environment"] |= state.environment.get(part.name, {})
+    if not part.one_shot:
+        port = port_of(part)
+        entry["ports"] = _Replacing([f"127.0.0.1:{state.ports[f'{instance}:{port}']}:{port}"])
+    if entry_of(instance) != part.name:
+        entry["extends"] = {"file": str(project.ROOT / "docker-compose.yml"), "service": part.name}
+        entry["networks"] = {"default": {"aliases": [part.name]}}
+    return entry
+
+
+class _Replacing(list[str]):
+    """Takes the place of the list in docker-compose.yml, and is not appended to it."""
+
+
+class _Reset:
+    """Removes the key from docker-compose.yml's entry."""
+
+
+class _Dumper(yaml.SafeDumper):
+    pass
+
+
+_Dumper.add_representer(_Replacing, lambda out, items: out.represent_sequence("!override", items))
+_Dumper.add_representer(_Reset, lambda out, _: out.represent_mapping("!reset", {}))

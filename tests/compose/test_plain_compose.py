@@ -1,0 +1,71 @@
+"""docker-compose.yml alone, with no `shop` command."""
+
+import socket
+from contextlib import ExitStack
+
+import pytest
+
+from tests.clients import Shopper, charges, eventually, unique
+
+pytestmark = pytest.mark.long
+
+PORTS = {
+    "shop": "SHOP_PORT",
+    "lab": "SHOP_LAB_PORT",
+    "provider": "SHOP_PROVIDER_PORT",
+    "mail": "SHOP_MAIL_PORT",
+}
+
+
+class Plain:
+    """Under a project name and on ports of its own, to leave alone a developer's real stack."""
+
+    def __init__(self, checkout):
+        self._checkout = checkout
+        checkout.environment["COMPOSE_PROJECT_NAME"] = unique("plain")
+        with ExitStack() as held:
+            for variable in PORTS.values():
+                free = held.enter_context(socket.create_server(("127.0.0.1", 0)))
+                checkout.environment[variable] = str(free.getsockname()[1])
+
+    def compose(self, *arguments):
+        return self._checkout.run("docker", "compose", *arguments).stdout
+
+    def url(self, name):
+        return f"http://127.0.0.1:{self._checkout.environment[PORTS[name]]}"
+
+
+@pytest.fixture(scope="module")
+def stack(checkout):
+    plain = Plain(checkout)
+    try:
+        plain.compose("up", "--build", "--detach")
+        eventually(lambda: "The shop is open" in plain.compose("logs", "seed"), 120)
+        yield plain
+    finally:
+        plain.compose("down", "--volumes")
+
+
+def test_a_seed_product_can_be_bought_with_one_gateway_killed(checkout, stack):
+    checkout.run("docker", "kill", stack.compose("ps", "--quiet", "gateway").split()[0])
+    with Shopper(stack) as guest:
+        skus = [each["sku"] for each in guest.get("/products").json()["items"]]
+        order = guest.buy({next(filter(guest.available, skus)): 1})
+    assert charges(stack, order["id"]) == [("succeeded", order["total_minor"])]
+
+
+def test_replicas_find_out_their_own_names(stack):
+    log = stack.compose("logs", "--no-log-prefix", "gateway")
+    assert "gateway-1" in log
+    assert "gateway-2" in log
+
+
+def test_the_health_check_tells_a_good_answer_from_a_bad_one(checkout, stack):
+    probe = "docker", "compose", "exec", "-T", "order", "bash", "/app/deploy/probe.sh"
+    assert checkout.run(*probe, "8000", "/ready", check=False).returncode == 0
+    assert checkout.run(*probe, "8000", "/missing", check=False).returncode == 1
+    assert checkout.run(*probe, "8001", "/ready", check=False).returncode == 1
+
+
+def test_shop_says_why_it_cannot_drive_this_stack(checkout, stack):
+    assert "plain `docker compose up`" in checkout.shop("kill", "pricing", check=False).stderr
