@@ -14,7 +14,7 @@ from shop_lab import project
 
 class State(BaseModel):
     runtime: str | None = None
-    commands: dict[str, list[str]] = {}  # by part; the local runtime runs these in its place
+    commands: dict[str, list[str]] = {}  # by part; in place of docker-compose.yml's
     ports: dict[str, int] = {}  # "order-1:8000" -> the port on 127.0.0.1
     replicas: dict[str, int] = {}  # where `shop scale` has changed them
     environment: dict[str, dict[str, str]] = {}  # by part; laid over docker-compose.yml's

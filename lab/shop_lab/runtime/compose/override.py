@@ -27,7 +27,7 @@ def port_of(part: Part) -> int:
 
 
 def document(name: str, state: State, route: Path) -> str:
-    entries = {}
+    entries: dict[str, dict[str, Any]] = {}
     for part in topology.parts().values():
         for instance in topology.instance_names(state.replicas, part.name) or [f"{part.name}-1"]:
             entry = _entry(part, instance, state) | {"container_name": f"{name}-{instance}"}
@@ -50,6 +50,8 @@ def _entry(part: Part, instance: str, state: State) -> dict[str, Any]:
             "SHOP_PUBLIC_URL": f"http://localhost:{state.ports[SHOP]}",
         }
     entry["environment"] |= state.environment.get(part.name, {})
+    if part.name in state.commands:
+        entry["command"] = state.commands[part.name]
     if not part.one_shot:
         port = port_of(part)
         entry["ports"] = _Replacing([f"127.0.0.1:{state.ports[f'{instance}:{port}']}:{port}"])

@@ -183,5 +183,6 @@ def _instance(name: str, state: dict[str, Any] | None, probe_url: str | None) ->
     if not state or not state["Pid"]:
         return Instance(name, "stopped", None, probe_url)
     started = datetime.fromisoformat(state["StartedAt"]).timestamp()
-    process = "frozen" if state["Paused"] else "running"
-    return Instance(name, process, state["Pid"], probe_url, started)
+    return Instance(
+        name, "frozen" if state["Paused"] else "running", state["Pid"], probe_url, started
+    )

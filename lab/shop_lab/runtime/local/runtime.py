@@ -171,6 +171,6 @@ def _instance(name: str, pid: int | None, probe_url: str | None) -> Instance:
     if pid:
         with suppress(psutil.NoSuchProcess):
             process = psutil.Process(pid)
-            state = "frozen" if process.status() == psutil.STATUS_STOPPED else "running"
-            return Instance(name, state, pid, probe_url, process.create_time())
+            frozen, started = process.status() == psutil.STATUS_STOPPED, process.create_time()
+            return Instance(name, "frozen" if frozen else "running", pid, probe_url, started)
     return Instance(name, "stopped", None, probe_url)
