@@ -20,16 +20,16 @@ def shows(staff, sku, **expected):
     return eventually(check)
 
 
-def test_a_second_import_changes_the_price_and_sets_stock_only_when_asked(stack, staff, tmp_path):
+def test_an_import_sets_the_stock_of_a_known_product_only_when_asked(stack, staff, tmp_path):
     sku = staff.new_product(available=7, description="Kept.")
     new, file = unique("TEST"), tmp_path / "products.csv"
     file.write_text(f"{HEADER}{sku},Tea,,55.55,30\n{new},Gur,,480,9\n")
 
-    assert "1 new, 1 known" in shop_command(stack.home, "import", file).stdout
+    assert "Imported 2 products" in shop_command(stack.home, "import", file).stdout
     assert shows(staff, sku, name="Tea", price_minor=55_55, available=7, description="Kept.")
     assert shows(staff, new, name="Gur", price_minor=480_00, available=9)
 
-    assert "0 new, 2 known" in shop_command(stack.home, "import", file, "--set-stock").stdout
+    shop_command(stack.home, "import", file, "--set-stock")
     assert shows(staff, sku, available=30)
 
 
@@ -43,11 +43,12 @@ def test_a_mistake_in_the_last_row_keeps_every_row_out(stack, staff, tmp_path):
     assert staff.get(f"/products/{sku}-0").status_code == 404
 
 
-def test_products_too_large_for_one_request_all_arrive(stack):
+def test_products_too_large_for_one_request_all_arrive(stack, staff):
     change = {"name": "Long", "price_minor": 100, "description_bn": "ই" * 2000}
     products = [(unique("TEST"), change) for _ in range(50)]
     with signed_in(stack.url("shop"), stack.staff()) as client:
-        assert upload(client, products).created == 50
+        upload(client, products)
+    assert all(shows(staff, sku, **change) for sku, _ in products)
 
 
 def test_an_export_keeps_text_as_text_and_can_be_imported(stack, staff, tmp_path):

@@ -46,14 +46,12 @@ def import_products(
         )
         with signed_in(stack.url("shop"), stack.staff()) as client:
             try:
-                counts = upload(client, tracked, keep_stock=not set_stock)
+                upload(client, tracked, keep_stock=not set_stock)
             except ShopError as error:
                 raise ShopError(f"{error} The import is unfinished: run it again.") from None
-    print(
-        f"Imported {_products(products.count)}: {counts.created:,} new, {counts.existing:,} known."
-    )
-    if counts.existing and not set_stock:
-        print("Known products keep their stock. --set-stock takes it from the file.")
+    print(f"Imported {_products(products.count)}.")
+    if not set_stock:
+        print("Any that existed kept their stock. --set-stock takes it from the file.")
 
 
 @commands.command("export")

@@ -5,10 +5,9 @@ does not grow with the file, and what is sent is what was checked.
 """
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import Any
 
 import orjson
 from pydantic import ValidationError
@@ -107,7 +106,7 @@ def read(path: Path) -> Iterator[ProductFile]:
 
 
 def _product(
-    cells: dict[str, str], readers: dict[str, Callable[[str], Any]]
+    cells: dict[str, str], readers: Mapping[str, Callable[[str], object]]
 ) -> tuple[Change, dict[str, str]]:
     """The fields of one row, and what is wrong with them by column."""
     change: Change = {}

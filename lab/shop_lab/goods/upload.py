@@ -1,7 +1,6 @@
 """Sends products to the shop, in order, in requests that stay within its limits."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from typing import Any
 
 import orjson
@@ -9,16 +8,12 @@ import orjson
 from shop_gateway import fields
 from shop_lab.goods.client import Client
 
-MOST_PRODUCTS = 500
+# The shop takes 500, but these calls share the short timeouts and the breakers of the pages.
+MOST_PRODUCTS = 100
 MOST_BYTES = fields.BODY_BYTES - 1024  # leaves room for what surrounds the products
+JSON = {"Content-Type": "application/json"}
 
 Change = dict[str, Any]
-
-
-@dataclass
-class Counts:
-    created: int = 0
-    existing: int = 0
 
 
 def upload(
@@ -27,23 +22,13 @@ def upload(
     *,
     only_new: bool = False,
     keep_stock: bool = False,
-) -> Counts:
-    counts = Counts()
-    for batch in batches(products):
-        answer = client.call(
-            "PUT",
-            "/staff/products",
-            content=orjson.dumps(
-                {"products": batch, "only_new": only_new, "keep_stock": keep_stock}
-            ),
-            headers={"Content-Type": "application/json"},
-        )
-        counts.created += answer["created"]
-        counts.existing += answer["existing"]
-    return counts
+) -> None:
+    for batch in _batches(products):
+        body = {"products": batch, "only_new": only_new, "keep_stock": keep_stock}
+        client.call("PUT", "/staff/products", content=orjson.dumps(body), headers=JSON)
 
 
-def batches(products: Iterable[tuple[str, Change]]) -> Iterator[dict[str, Change]]:
+def _batches(products: Iterable[tuple[str, Change]]) -> Iterator[dict[str, Change]]:
     batch: dict[str, Change] = {}
     size = 0
     for sku, change in products:

@@ -84,5 +84,5 @@ def whole_stream(stream: IO[bytes]) -> Iterator[IO[str]]:
     with TemporaryFile("w+", encoding=ENCODING, newline="") as file:
         yield file
         file.seek(0)
-        shutil.copyfileobj(file.buffer, stream)
+        stream.writelines(file.buffer)
         stream.flush()

@@ -20,16 +20,15 @@ PATIENCE = 60.0  # seconds: the services have only just started, and are still f
 WHOLE_ANSWERS = 6  # in a row, so that every gateway has given some
 
 
-def seed(shop_url: str, staff: dict[str, str]) -> int:
-    """Returns how many products were new."""
+def seed(shop_url: str, staff: dict[str, str]) -> None:
+    """Returns once shoppers get whole answers."""
     with read(PRODUCTS) as products, signed_in(shop_url, staff, PATIENCE) as client:
-        counts = upload(client, products, only_new=True)
+        upload(client, products, only_new=True)
         for code, terms in COUPONS.items():
             client.call("PUT", f"/staff/coupons/{code}", json=terms, params={"only_new": True})
         first_sku, _ = next(iter(products))
         for path in f"/products/{first_sku}", "/products":
             client.call("GET", path, in_a_row=WHOLE_ANSWERS)
-    return counts.created
 
 
 def restock(shop_url: str, staff: dict[str, str]) -> None:
@@ -41,10 +40,10 @@ def restock(shop_url: str, staff: dict[str, str]) -> None:
 def main() -> None:
     secret = Path(os.environ.get("SHOP_SECRETS", "/secrets"), "seed", "staff_password")
     try:
-        new = seed(os.environ["SHOP_URL"], {"email": STAFF_EMAIL, "password": secret.read_text()})
+        seed(os.environ["SHOP_URL"], {"email": STAFF_EMAIL, "password": secret.read_text()})
     except ShopError as error:
         sys.exit(f"The shop could not be seeded. {error}")
-    print(f"The shop is open, with {new} new products.")
+    print("The shop is stocked and open.")
 
 
 if __name__ == "__main__":
