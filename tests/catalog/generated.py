@@ -28,9 +28,9 @@ class Language:
 class Generated:
     def __init__(self, size):
         self.size = size
-        self._chance = random.Random(1)
-        self.english = Language(self._chance, "bcdfghklmnprstvw", "aeiou", 30_000)
-        self.bengali = Language(self._chance, "কখগচজটডতদনপবমরলশস", ["", *"ািুে"], 20_000)
+        self.chance = random.Random(1)
+        self.english = Language(self.chance, "bcdfghklmnprstvw", "aeiou", 30_000)
+        self.bengali = Language(self.chance, "কখগচজটডতদনপবমরলশস", ["", *"ািুে"], 20_000)
         self._categories = [self.english.words[50 + n] for n in range(40)]
 
     def batches(self):
@@ -44,36 +44,38 @@ class Generated:
             "sku": f"SKU-{n:06}",
             "name": self.english.say(2, 5),
             "name_bn": self.bengali.say(2, 4),
-            "category": self._chance.choice(self._categories),
+            "category": self.chance.choice(self._categories),
             "description": "product " + self.english.say(10, 20),
             "description_bn": self.bengali.say(5, 15),
         }
         if n >= self.size * 0.8:
             return change | {"name": f"Wholesale item {n} in a carton", "category": "Bulk"}, 999_00
-        return change, self._chance.randint(10_00, 5000_00)
+        return change, self.chance.randint(10_00, 5000_00)
 
-    def searches(self, kind):
+    def search(self, kind):
         """One search of this kind, with any sort, and often a filter."""
-        pick, english = self._chance.choice, self.english.words
-        words = {
-            "no words": lambda: "",
-            "a word in every product": lambda: pick(["product", "sku"]),
-            "one of the 10 commonest words": lambda: pick(english[:10] + self.bengali.words[:10]),
-            "a word in the bunched fifth": lambda: pick(
-                ["wholesale", "item", "bulk", "carton item"]
-            ),
-            "any word": lambda: pick(english + self.bengali.words),
-            "two to four words": lambda: self.english.say(2, 4),
-            "twelve common words": lambda: " ".join(self._chance.sample(english[:20], 12)),
-            "two letters": lambda: pick(english[:100])[:2],
-            "a SKU": lambda: f"SKU-{self._chance.randrange(self.size):06}",
-            "a typo": lambda: self.english.say(1, 1) + "x",
-            "two typos": lambda: "x" + self.english.say(1, 1) + "x",
-        }[kind]()
-        search = {"words": words, "sort": pick(SORTS + SORTS[:1] * 3)}
-        if self._chance.random() < 0.3:
+        pick = self.chance.choice
+        search = {"words": KINDS[kind](self, pick), "sort": pick(SORTS + SORTS[:1] * 3)}
+        if self.chance.random() < 0.3:
             search["category"] = pick([pick(self._categories), "bulk"])
-        if self._chance.random() < 0.3:
-            lowest = pick([0, 999_00, self._chance.randint(0, 5000_00)])
+        if self.chance.random() < 0.3:
+            lowest = pick([0, 999_00, self.chance.randint(0, 5000_00)])
             search |= {"min_price_minor": lowest, "max_price_minor": lowest + 10 ** pick([2, 4, 6])}
         return search
+
+
+KINDS = {
+    "no words": lambda g, pick: "",
+    "any word": lambda g, pick: pick(pick([g.english, g.bengali]).words),
+    "one of the 10 commonest words": lambda g, pick: pick(pick([g.english, g.bengali]).words[:10]),
+    "a word in every product": lambda g, pick: pick(["product", "sku"]),
+    "a word in the bunched fifth": lambda g, pick: pick(["wholesale", "bulk", "carton item"]),
+    "two letters": lambda g, pick: pick(g.english.words[:100])[:2],
+    "two to four words": lambda g, pick: g.english.say(2, 4),
+    "12 of the 20 commonest words": lambda g, _: " ".join(
+        g.chance.sample(g.english.words[:20], 12)
+    ),
+    "a SKU": lambda g, pick: f"SKU-{pick(range(g.size)):06}",
+    "a typo": lambda g, pick: g.english.say(1, 1) + "x",
+    "two typos": lambda g, pick: "x" + g.english.say(1, 1) + "x",
+}

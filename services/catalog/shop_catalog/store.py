@@ -31,7 +31,7 @@ class Store:
         return await self._database.read(
             "category.list",
             """SELECT slug, name, name_bn FROM categories c
-               WHERE (SELECT min(id) FROM listings WHERE category_id = c.id) IS NOT NULL
+               WHERE id = (SELECT min(category_id) FROM listings WHERE category_id >= c.id)
                ORDER BY id""",
         )
 

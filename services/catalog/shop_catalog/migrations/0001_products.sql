@@ -33,8 +33,9 @@ CREATE TABLE listings (
 CREATE INDEX listings_by_name ON listings (name_key, id);
 CREATE INDEX listings_by_price ON listings (price_minor, id);
 CREATE INDEX listings_by_name_length ON listings (name_length, id);
-CREATE INDEX listings_in_category ON listings (category_id, id);
-CREATE INDEX listings_in_category_by_name ON listings (category_id, name_key, id);
+CREATE INDEX listings_in_category ON listings (category_id, id) INCLUDE (price_minor);
+CREATE INDEX listings_in_category_by_name ON listings (category_id, name_key, id)
+    INCLUDE (price_minor);
 CREATE INDEX listings_in_category_by_price ON listings (category_id, price_minor, id);
 -- Every search reads the whole list of pending entries, so it is kept short (in kB).
 CREATE INDEX listings_by_term ON listings USING gin (terms) WITH (gin_pending_list_limit = 512);

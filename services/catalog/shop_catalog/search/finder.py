@@ -10,10 +10,12 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from asyncpg import Connection
+
 from shop_catalog.domain import category_key
 from shop_catalog.search import spelling, terms
 from shop_catalog.search.request import LARGEST, Position, Search, Sort
-from shop_catalog.search.scan import Tier, scan
+from shop_catalog.search.scan import SETTINGS, Tier, scan
 from shop_catalog.search.terms import Word
 from shop_chassis.database import Database
 
@@ -22,9 +24,10 @@ SHORTEST_PREFIX = 2
 MOST_PREFIXES = 3  # the last words of a search; a prefix costs several times what a word does
 MOST_CATEGORIES = 100  # that one word stands for
 
-_CATEGORY = (
-    "SELECT id FROM categories WHERE slug = $1 OR key = $1 ORDER BY slug = $2 DESC, key = $1 DESC"
-)
+_CATEGORY = """
+    SELECT coalesce((SELECT id FROM categories WHERE slug = $1),
+                    (SELECT id FROM categories WHERE key = $2),
+                    (SELECT id FROM categories WHERE slug = $2))"""
 _CATEGORIES_WITH = """
     SELECT ARRAY(SELECT id FROM (SELECT id FROM categories WHERE terms @@ query OFFSET 0) named
                  ORDER BY id LIMIT $2)
@@ -42,59 +45,47 @@ class Finder:
         self._turns = asyncio.Semaphore(AT_ONCE)
 
     async def find(self, search: Search) -> Page:
-        async with self._turns:
-            return await self._find(search)
+        async with self._turns, self._database.transaction("product.search") as connection:
+            await connection.execute(SETTINGS)
+            return await _find(connection, search)
 
-    async def _find(self, search: Search) -> Page:
-        category_id = await self._category(search.category) if search.category else None
-        if search.words == [] or (search.category and not category_id):
-            return Page([])
-        if search.words is None:
-            return await self._page(search, _tiers(search, [], category_id))
 
-        asked = await self._understand(search.words, {})
-        page = await self._page(search, _tiers(search, asked, category_id))
-        if page.ids or not (guesses := await spelling.guesses(self._database, search.words)):
-            return page
-        narrowed = search.category or search.prices or search.after
-        if narrowed and await self._anything_matches(asked):
-            return page
-        asked = await self._understand(search.words, guesses)
-        return await self._page(search, _tiers(search, asked, category_id))
+async def _find(connection: Connection, search: Search) -> Page:
+    category_id = await _category(connection, search.category) if search.category else None
+    if search.words == [] or (search.category and not category_id):
+        return Page([])
+    if search.words is None:
+        return await _page(connection, search, _tiers(search, [], category_id))
 
-    async def _page(self, search: Search, tiers: Sequence[Tier | None]) -> Page:
-        found: list[Position] = []
-        first = search.after.tier if search.after else 0
-        for number, tier in enumerate(tiers):
-            wanted = search.size + 1 - len(found)  # one more, to learn whether a page follows
-            if tier and number >= first and wanted:
-                after = search.after[1:] if search.after and number == first else None
-                rows = await scan(self._database, tier, search.sort, after, wanted)
-                found += (Position(number, *row) for row in rows)
-        shown = found[: search.size]
-        next_cursor = shown[-1].cursor(search.sort) if len(found) > search.size else ""
-        return Page([position.id for position in shown], next_cursor)
+    asked = await _understand(connection, search.words, {})
+    page = await _page(connection, search, _tiers(search, asked, category_id))
+    if page.ids or not (guesses := await spelling.guesses(connection, search.words)):
+        return page
+    narrowed = search.category or search.prices or search.after
+    everywhere = Tier(terms.matching(asked), None, None)
+    if narrowed and await scan(connection, everywhere, Sort.OLDEST, None, 1):
+        return page  # the words are right, and the filters left nothing
+    asked = await _understand(connection, search.words, guesses)
+    return await _page(connection, search, _tiers(search, asked, category_id))
 
-    async def _category(self, slug_or_name: str) -> int | None:
-        given = slug_or_name.replace("\0", " ")
-        rows = await self._database.read("category.find", _CATEGORY, category_key(given), given)
-        return rows[0]["id"] if rows else None
 
-    async def _understand(self, typed: list[str], guesses: Mapping[str, list[str]]) -> list[Word]:
-        prefixes = {word for word in typed[-MOST_PREFIXES:] if len(word) >= SHORTEST_PREFIX}
-        asked = [
-            Word(word, word in prefixes, spelling.singulars(word) + guesses.get(word, []))
-            for word in typed
-        ]
-        queries = [terms.matching([word]) for word in asked]
-        rows = await self._database.read(
-            "category.find", _CATEGORIES_WITH, queries, MOST_CATEGORIES
-        )
-        return [word._replace(categories=ids) for word, (ids,) in zip(asked, rows, strict=True)]
+async def _category(connection: Connection, slug_or_name: str) -> int | None:
+    given = slug_or_name.replace("\0", " ")
+    found: int | None = await connection.fetchval(_CATEGORY, given, category_key(given))
+    return found
 
-    async def _anything_matches(self, asked: list[Word]) -> bool:
-        everywhere = Tier(terms.matching(asked), None, None)
-        return bool(await scan(self._database, everywhere, Sort.OLDEST, None, 1))
+
+async def _understand(
+    connection: Connection, typed: list[str], guesses: Mapping[str, list[str]]
+) -> list[Word]:
+    prefixes = {word for word in typed[-MOST_PREFIXES:] if len(word) >= SHORTEST_PREFIX}
+    asked = [
+        Word(word, word in prefixes, spelling.singulars(word) + guesses.get(word, []))
+        for word in typed
+    ]
+    queries = [terms.matching([word]) for word in asked]
+    rows = await connection.fetch(_CATEGORIES_WITH, queries, MOST_CATEGORIES)
+    return [word._replace(categories=ids) for word, (ids,) in zip(asked, rows, strict=True)]
 
 
 def _tiers(search: Search, asked: list[Word], category_id: int | None) -> list[Tier | None]:
@@ -109,3 +100,17 @@ def _tiers(search: Search, asked: list[Word], category_id: int | None) -> list[T
         # Products whose price has not arrived come last, whichever way the prices run.
         return [tier._replace(prices=(1, LARGEST)), tier._replace(prices=(0, 0))]
     return tiers
+
+
+async def _page(connection: Connection, search: Search, tiers: Sequence[Tier | None]) -> Page:
+    found: list[Position] = []
+    first = search.after.tier if search.after else 0
+    for number, tier in enumerate(tiers):
+        wanted = search.size + 1 - len(found)  # one more, to learn whether a page follows
+        if tier and number >= first and wanted:
+            after = search.after[1:] if search.after and number == first else None
+            rows = await scan(connection, tier, search.sort, after, wanted)
+            found += (Position(number, *row) for row in rows)
+    shown = found[: search.size]
+    next_cursor = shown[-1].cursor(search.sort) if len(found) > search.size else ""
+    return Page([position.id for position in shown], next_cursor)

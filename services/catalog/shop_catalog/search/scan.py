@@ -10,12 +10,18 @@ import sys
 from functools import cache
 from typing import NamedTuple
 
-from asyncpg import Record
+from asyncpg import Connection, Record
 
 from shop_catalog.search.request import LARGEST, Sort
-from shop_chassis.database import Database
 
 WALK = 20  # products passed for each one wanted, before gathering is the better bet
+
+# For the transaction. Left to its estimates, the planner may sort a whole category in place of a
+# walk. With one sensible plan left, there is also no need to plan again for each search.
+SETTINGS = """
+    SET LOCAL enable_sort = off;
+    SET LOCAL enable_incremental_sort = off;
+    SET LOCAL plan_cache_mode = force_generic_plan"""
 
 
 class Tier(NamedTuple):
@@ -25,7 +31,7 @@ class Tier(NamedTuple):
 
 
 async def scan(
-    database: Database, tier: Tier, sort: Sort, after: tuple[int | str, int] | None, most: int
+    connection: Connection, tier: Tier, sort: Sort, after: tuple[int | str, int] | None, most: int
 ) -> list[Record]:
     """Each row is a product's value in the sorted column, and its id."""
     prices = tier.prices or (0, LARGEST)
@@ -33,7 +39,7 @@ async def scan(
     sql = _statement(sort, bool(tier.query), bool(tier.category_id), bool(tier.prices))
     ends = *(after or first), *last
     filters = tier.query, tier.category_id, *prices
-    return await database.read("product.search", sql, *ends, *filters, most, most * WALK)
+    return list(await connection.fetch(sql, *ends, *filters, most, most * WALK))
 
 
 def _ends(sort: Sort, prices: tuple[int, int]) -> list[tuple[int | str, int]]:

@@ -8,8 +8,6 @@ from collections.abc import Collection, Sequence
 
 from asyncpg import Connection
 
-from shop_chassis.database import Database
-
 SHORTEST = 3
 TWO_TYPOS_FROM = 6  # letters
 MOST_SUSPECTS = 3  # words of one search
@@ -33,10 +31,10 @@ async def learn(connection: Connection, used: Collection[str]) -> None:
     )
 
 
-async def guesses(database: Database, asked: Sequence[str]) -> dict[str, list[str]]:
+async def guesses(connection: Connection, asked: Sequence[str]) -> dict[str, list[str]]:
     """For the words that the catalog never uses. If it uses them all, for any of a few."""
     spelt = {word for word in asked if len(word) >= SHORTEST and not word.isdigit()}
-    rows = await database.read("spelling.neighbours", _NEIGHBOURS, spelt)
+    rows = await connection.fetch(_NEIGHBOURS, spelt)
     unknown = [row for row in rows if not row["known"]]
     suspects = unknown or rows
     if len(suspects) > MOST_SUSPECTS:
@@ -45,9 +43,8 @@ async def guesses(database: Database, asked: Sequence[str]) -> dict[str, list[st
     if far := [
         typed for typed, _, _ in unknown if not found[typed] and len(typed) >= TWO_TYPOS_FROM
     ]:
-        async with database.transaction("spelling.similar") as connection:
-            await connection.execute("SET LOCAL pg_trgm.similarity_threshold = 0.2")
-            rows = await connection.fetch(_SIMILAR, far)
+        await connection.execute("SET LOCAL pg_trgm.similarity_threshold = 0.2")
+        rows = await connection.fetch(_SIMILAR, far)
         found |= {typed: _within(2, typed, similar) for typed, similar in rows}
     return {typed: meant for typed, meant in found.items() if meant}
 

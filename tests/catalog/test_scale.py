@@ -1,0 +1,84 @@
+"""What a search costs on a large catalog: in index entries read, and (`-m long`) in time."""
+
+import statistics
+from contextlib import asynccontextmanager
+from itertools import product
+from time import perf_counter
+
+import pytest
+
+from tests.catalog.driver import Catalog
+from tests.catalog.generated import KINDS, SORTS, Generated
+
+
+class Metered:
+    """Stands in for the `Database`, on one transaction, whose reads Postgres counts."""
+
+    def __init__(self, connection):
+        self._connection = connection
+
+    async def read(self, _name, sql, *args):
+        return await self._connection.fetch(sql, *args)
+
+    @asynccontextmanager
+    async def transaction(self, _name):
+        yield self._connection
+
+    async def entries_read(self):
+        return await self._connection.fetchval(
+            """SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
+               WHERE relnamespace = current_schema()::regnamespace"""
+        )
+
+
+async def fill(catalog, generated):
+    seconds = []
+    for changes, prices in generated.batches():
+        await catalog.price(prices)
+        started = perf_counter()
+        await catalog.put(*changes)
+        seconds.append(perf_counter() - started)
+    return seconds
+
+
+async def assert_pages_read_little(catalog, generated):
+    listings = [
+        {"sort": sort, "category": category, "min_price_minor": lowest}
+        for sort, category, lowest in product(SORTS, ["", "bulk"], [None, 1])
+    ]
+    last_sku = {"words": f"{generated.size - 1:06}"}
+    searches = [*listings, last_sku, *({"words": "product", "sort": sort} for sort in SORTS)]
+    async with catalog.database.transaction("test", 60) as connection:
+        meter = Metered(connection)
+        for search in searches:
+            before = await meter.entries_read()
+            assert (await Catalog(meter).page(page_size=2, **search)).products
+            assert await meter.entries_read() - before < 300, search
+
+
+async def test_a_page_reads_a_few_index_entries_whatever_the_sort_and_filter(catalog):
+    generated = Generated(2000)
+    await fill(catalog, generated)
+    await assert_pages_read_little(catalog, generated)
+    await catalog.rows("ANALYZE listings, products, categories")
+    await assert_pages_read_little(catalog, generated)
+
+
+@pytest.mark.long
+async def test_search_takes_under_50_ms_among_100_000_products(catalog):
+    generated = Generated(100_000)
+    seconds = await fill(catalog, generated)
+    print(f"\nputting 500 products: median {statistics.median(seconds) * 1000:.0f} ms")
+    await assert_pages_read_little(catalog, generated)
+
+    slowest = {}
+    for kind in KINDS:
+        took = []
+        for _ in range(300):
+            search, started = generated.search(kind), perf_counter()
+            await catalog.page(**search)
+            took.append((perf_counter() - started) * 1000)
+        cuts = statistics.quantiles(took, n=100)
+        print(f"| {kind} | {cuts[49]:.0f} | {cuts[98]:.0f} |")
+        slowest[kind] = cuts[98]
+    assert max(slowest.values()) < 50, slowest
