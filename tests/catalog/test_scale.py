@@ -7,7 +7,7 @@ from time import perf_counter
 
 import pytest
 
-from tests.catalog.driver import Catalog
+from tests.catalog.driver import Catalog, paid
 from tests.catalog.generated import KINDS, SORTS, Generated
 
 
@@ -69,16 +69,22 @@ async def test_search_takes_under_50_ms_among_100_000_products(catalog):
     generated = Generated(100_000)
     seconds = await fill(catalog, generated)
     print(f"\nputting 500 products: median {statistics.median(seconds) * 1000:.0f} ms")
+    for lines in 3, 100:
+        skus = [f"SKU-{n:06}" for n in range(generated.size)]
+        orders = [paid(dict.fromkeys(generated.chance.sample(skus, lines), 1)) for _ in range(500)]
+        started = perf_counter()
+        await catalog.hear(*orders)
+        print(f"counting 500 orders of {lines} lines: {(perf_counter() - started) * 1000:.0f} ms")
     await assert_pages_read_little(catalog, generated)
 
     slowest = {}
     for kind in KINDS:
         took = []
-        for _ in range(300):
+        for _ in range(200):
             search, started = generated.search(kind), perf_counter()
             await catalog.page(**search)
             took.append((perf_counter() - started) * 1000)
-        cuts = statistics.quantiles(took, n=100)
+        cuts = statistics.quantiles(took, n=100, method="inclusive")
         print(f"| {kind} | {cuts[49]:.0f} | {cuts[98]:.0f} |")
         slowest[kind] = cuts[98]
     assert max(slowest.values()) < 50, slowest

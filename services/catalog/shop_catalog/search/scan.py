@@ -2,7 +2,7 @@
 
 There are two ways, and each is slow where the other is quick. *Walking* the sort's index finds
 common matches at once, but may pass every product to find a rare one. *Gathering* all matches
-from the filter's index and sorting them is the reverse. A cached plan cannot tell which a word
+from the filter's index and sorting them is the reverse. The planner cannot tell which a search
 needs, so one statement walks a short way, and gathers only if that did not fill the page.
 """
 
@@ -17,11 +17,11 @@ from shop_catalog.search.request import LARGEST, Sort
 WALK = 20  # products passed for each one wanted, before gathering is the better bet
 
 # For the transaction. Left to its estimates, the planner may sort a whole category in place of a
-# walk. With one sensible plan left, there is also no need to plan again for each search.
+# walk. And a cached plan would read the index of a price range however wide it is.
 SETTINGS = """
     SET LOCAL enable_sort = off;
     SET LOCAL enable_incremental_sort = off;
-    SET LOCAL plan_cache_mode = force_generic_plan"""
+    SET LOCAL plan_cache_mode = force_custom_plan"""
 
 
 class Tier(NamedTuple):
