@@ -1,7 +1,6 @@
 """What a search costs on a large catalog: in index entries read, and (`-m long`) in time."""
 
 import statistics
-from contextlib import asynccontextmanager
 from itertools import product
 from time import perf_counter
 
@@ -9,26 +8,7 @@ import pytest
 
 from tests.catalog.driver import Catalog, paid
 from tests.catalog.generated import KINDS, SORTS, Generated
-
-
-class Metered:
-    """Stands in for the `Database`, on one transaction, whose reads Postgres counts."""
-
-    def __init__(self, connection):
-        self._connection = connection
-
-    async def read(self, _name, sql, *args):
-        return await self._connection.fetch(sql, *args)
-
-    @asynccontextmanager
-    async def transaction(self, _name):
-        yield self._connection
-
-    async def entries_read(self):
-        return await self._connection.fetchval(
-            """SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class
-               WHERE relnamespace = current_schema()::regnamespace"""
-        )
+from tests.catalog.metered import Metered
 
 
 async def fill(catalog, generated):

@@ -14,6 +14,7 @@ from shop_chassis.events.inbox import Event
 from shop_review.consumers import ORDER_EVENTS
 from shop_review.rpc import ReviewRpc
 from shop_review.store import Store
+from tests.catalog.metered import Metered
 
 
 def new_id():
@@ -166,3 +167,19 @@ async def test_bad_input_is_refused_and_changes_nothing(reviews):
     with pytest.raises(NotFound):
         await reviews.hide(new_id())
     assert await reviews.summary() == (0, 0, [])
+
+
+async def test_a_page_reads_as_little_among_10_000_reviews_as_among_20(reviews):
+    for _ in range(20):
+        await reviews.put(new_id(), sku="SALT")
+    async with reviews.database.transaction("test") as connection:
+        await connection.execute("""
+            INSERT INTO reviews (sku, customer_id, author, rating, text)
+            SELECT 'TEA', uuidv4(), 'Rina', 4, '' FROM generate_series(1, 10000);
+            INSERT INTO ratings VALUES ('TEA', 10000, 40000);
+            ANALYZE reviews""")
+        meter = Metered(connection)
+        for sku in ["TEA", "SALT"] * 5:  # often enough for Postgres to cache a plan
+            before = await meter.entries_read()
+            assert len((await Reviews(meter).page(sku)).reviews) == 10
+            assert await meter.entries_read() - before < 20
