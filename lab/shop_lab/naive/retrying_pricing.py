@@ -14,6 +14,7 @@ from shop_chassis.errors import Unavailable
 from shop_chassis.lifecycle import run
 from shop_chassis.service import Service
 from shop_chassis.tasks import spawn
+from shop_chassis.telemetry import metrics
 from shop_pricing.__main__ import wire
 
 TRIES, TRY_TIMEOUT = 3, 0.15
@@ -22,11 +23,16 @@ TRIES, TRY_TIMEOUT = 3, 0.15
 class Retrying(Service):
     def database(self, migrations: Path) -> Database:
         database = super().database(migrations)
-        read = database.read
+        read, connections = database.read, asyncio.Semaphore(self.settings.pool_size)
+
+        async def read_in_turn(name: str, sql: str, *args: Any) -> list[Record]:
+            async with connections:  # first come, first served, with no limit on the wait
+                return await read(name, sql, *args)
 
         async def read_again(name: str, sql: str, *args: Any) -> list[Record]:
-            for _ in range(TRIES):
-                query = spawn(read(name, sql, *args))
+            for retry in range(TRIES):
+                metrics.retries.labels(self.name, "postgres").inc(retry > 0)
+                query = spawn(read_in_turn(name, sql, *args))
                 query.add_done_callback(asyncio.Task.exception)  # nobody may be left to hear it
                 await asyncio.wait([query], timeout=TRY_TIMEOUT)
                 if query.done() and not query.exception():

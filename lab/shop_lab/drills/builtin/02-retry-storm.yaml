@@ -65,10 +65,17 @@ measures:
     from: 5s
     off: at least 80%
     on: at most 10%
-  queries_per_request:
-    title: Queries asked of Postgres for each request
+  calls:
+    title: Calls to pricing for each request
     metric: shop_calls_total
-    labels: {caller: pricing, method: price.read}
+    labels: {caller: gateway, callee: pricing}
     per: request
     off: at least 5
-    on: at most 2
+    on: at most 1.5
+  query_retries:
+    title: Queries that pricing sent again, for each request
+    metric: shop_retries_total
+    labels: {caller: pricing}
+    per: request
+    off: at least 10
+    on: exactly 0
