@@ -21,6 +21,7 @@ Truths = dict[str, dict[str, Any]]  # by path: what the shop answered before any
 class Crowd:
     def __init__(self, url: str, load: Mapping[str, Stream], setup: Setup) -> None:
         self._shoppers = Shoppers(url)
+        self._url = url
         self._load = load
         self._setup = setup
         self.truths: Truths = {}
@@ -31,10 +32,19 @@ class Crowd:
         return [token.partition(".")[0] for token in self._shoppers.tokens]
 
     async def arrive(self) -> None:
-        shoppers = self._shoppers
-        await shoppers.arrive(self._setup.guests)
-        for token in shoppers.tokens:
-            for sku in shoppers.skus[: self._setup.cart_lines]:
+        """The shop may still be working off the last half's requests, so this is patient."""
+        give_up_at = monotonic() + WARM_WITHIN
+        while not self._shoppers.tokens:
+            try:
+                await self._shoppers.arrive(self._setup.guests)
+            except ShopError:
+                if monotonic() > give_up_at:
+                    raise
+                self.leave()
+                self._shoppers = Shoppers(self._url)
+                await asyncio.sleep(0.2)
+        for token in self._shoppers.tokens:
+            for sku in self._shoppers.skus[: self._setup.cart_lines]:
                 await self._insist("PUT", f"{API}/cart/lines/{sku}", {"quantity": 1}, token)
 
     async def learn_truths(self) -> Truths:

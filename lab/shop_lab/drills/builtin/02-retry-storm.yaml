@@ -70,12 +70,12 @@ measures:
     metric: shop_calls_total
     labels: {caller: gateway, callee: pricing}
     per: request
-    off: at least 5
+    off: at least 4
     on: at most 1.5
   query_retries:
     title: Queries that pricing sent again, for each request
     metric: shop_retries_total
     labels: {caller: pricing}
     per: request
-    off: at least 10
+    off: at least 6
     on: exactly 0

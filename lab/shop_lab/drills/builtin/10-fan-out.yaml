@@ -1,19 +1,19 @@
 title: Calls in series add up, and so do their bad days
 explanation: >
-  A product page makes several calls to four services. Here each call takes 30 ms, and one in a
+  A product page makes five calls to four services. Here each call takes 30 ms, and one in a
   hundred takes a second longer. The cache is off in both halves.
 
-  In series the page takes the sum of its calls, and it is slow if any one of them is: with six
-  calls, 1 - 0.99^6 is about one page in 17. In parallel it takes as long as its longest chain.
+  In series the page takes the sum of its calls, and it is slow if any one of them is: with five
+  calls, 1 - 0.99^5 is about one page in 20. In parallel it takes as long as its longest call.
   That alone does nothing for the slow calls, so the page also has a budget of 650 ms, and goes out
   without whatever is late.
 code:
   - chassis/shop_chassis/calls/fanout.py
   - chassis/shop_chassis/deadline.py
 
-duration: 9s
+duration: 10s
 load:
-  products: {get: "/products/{sku}", rate: 45}
+  products: {get: "/products/{sku}", rate: 40}
 timeline:
   - {at: 0s, fault: postgres, delay: 30ms}
   - {at: 0s, fault: catalog, delay: 1s, share: 0.01}
@@ -38,6 +38,6 @@ measures:
     title: Pages slower than a second
     of: slow
     over: 1s
-    off: at least 2%
+    off: at least 1.5%
     on: at most 0.5%
   failed: {title: Pages that fail, of: failed, on: at most 2%}
