@@ -68,7 +68,7 @@ class Language:
         """Paisa, as taka or as their worth in another currency."""
         if currency:
             worth = Decimal(minor) / currency.rate_minor
-            text = numbers.format_currency(worth, currency.code, locale=self.code)
+            text = numbers.format_currency(worth, currency.code, "¤#,##0.00", self.code)
         else:
             text = numbers.format_decimal(Decimal(minor) / 100, _TAKA, self.code)
         return text.translate(self._digits)

@@ -95,6 +95,8 @@ def add_pages(site: Site, shop: Shop) -> None:
         order = await shop.orders.get(visit.customer, visit.params["id"])
         units = {line.sku: line.quantity for line in order.lines}
         await shop.carts.restore(visit.customer.customer_id, units)
+        if order.status == "rejected" and order.coupon:
+            await shop.carts.use_coupon(visit.customer.customer_id, order.coupon)
         return redirect("/cart")
 
     @site.page("/inbox", Access.PERSONAL)

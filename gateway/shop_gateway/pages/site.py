@@ -7,6 +7,7 @@ holds the form is shown again, with the reason and with what was typed.
 
 import re
 from collections.abc import Callable, Coroutine
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
@@ -74,6 +75,8 @@ class Site:
     def turn_away(self, scope: Scope, problem: problems.Problem) -> Response:
         """An error page that costs no call."""
         visit = Visit(scope, self._cookies)
+        with suppress(HTTPException):
+            self._find(visit)  # so that "try again" leads to a page, even after a POST
         response = responses.failure(visit, problem)
         return responses.finish(visit, response, public=False, secure=self._cookies.secure)
 
@@ -84,7 +87,6 @@ class Site:
             public = route.access is Access.PUBLIC
             visit.query = Form(scope["query_string"])
             if route.form_at:
-                visit.path = route.form_at.path.format_map(visit.params)
                 visit.form = await Form.receive(receive)
                 csrf.check(visit.headers, visit.csrf, visit.form.value("csrf"))
                 response = await self._submit(route, route.form_at, visit)
@@ -165,6 +167,8 @@ class Site:
         for route in self._routes.get("GET" if method == "HEAD" else method, {}).values():
             if found := route.pattern.fullmatch(visit.path):
                 visit.params = found.groupdict()
+                if route.form_at:
+                    visit.path = route.form_at.path.format_map(visit.params)
                 return route
         if allowed := [
             "GET, HEAD" if method == "GET" else method

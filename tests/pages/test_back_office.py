@@ -1,0 +1,59 @@
+from tests.clients import eventually, unique
+
+
+def test_saving_a_name_leaves_stock_and_price_as_they_are_now(clerk, staff, guest):
+    sku = staff.new_product(price_minor=100_00, available=10)
+    opened = clerk.open(path := f"/staff/products/{sku}")
+    assert opened.forms[path]["available"] == "10"
+    guest.buy({sku: 3})
+    staff.put(path, json={"price_minor": 120_00})
+
+    mistaken = clerk.submit(opened, path, name=" ")
+    assert mistaken.status == 422
+    saved = clerk.submit(mistaken, path, name="A better name").forms[path]
+    assert (saved["name"], saved["available"], saved["price"]) == ("A better name", "7", "120.00")
+
+
+def test_a_new_price_and_stock_show_in_the_shop(clerk, visitor, staff):
+    sku = staff.new_product()
+    clerk.fill(f"/staff/products/{sku}", price=" ১,২৫০.৫ ", available="৪")
+    eventually(lambda: "৳1,250.50 Only 4 left" in visitor.open(f"/products/{sku}").text)
+
+
+def test_a_price_with_three_decimals_is_refused_and_not_rounded(clerk, staff):
+    page = clerk.fill(f"/staff/products/{staff.new_product()}", price="9.999")
+    assert page.status == 422
+    assert "from 0.01 to 10,000,000 taka, with two decimals at most" in page.text
+
+
+def test_a_new_product_cannot_replace_an_old_one(clerk, staff):
+    sku = staff.new_product(price_minor=100_00)
+    page = clerk.fill("/staff/new-product", sku=sku, name="Usurper", price="1", available="1")
+    assert page.status == 409
+    form = clerk.open(path := f"/staff/products/{sku}").forms[path]
+    assert (form["name"], form["price"], form["available"]) == (sku, "100.00", "100")
+
+
+def test_a_coupon_is_made_used_and_ended(clerk, visitor, staff):
+    code = unique("0").upper()  # first in the list
+    both = clerk.fill("/staff/coupons", code=code, percent_off="10", amount_off="5")
+    assert "either a percentage or an amount" in both.text
+    listed = clerk.submit(both, "/staff/coupons", amount_off="", max_uses="২")
+    assert f"{code} 10% off Uses: 0 / 2" in listed.text
+    assert clerk.submit(both, "/staff/coupons", amount_off="").status == 409
+    cart = visitor.add(staff.new_product(price_minor=100_00))
+    assert "−৳10.00" in visitor.submit(cart, "/cart/coupon", coupon=code).text
+
+    form = clerk.open("/staff/coupons").forms[action := f"/staff/coupons/{code}"]
+    del form["active"]
+    clerk.post(action, data=form)
+    assert "has ended" in visitor.open("/cart").text
+
+
+def test_a_shipped_order_cannot_be_refunded(clerk, staff, guest):
+    order_id = guest.buy({staff.new_product(): 1})["id"]
+    waiting = clerk.open("/staff/orders")
+    assert order_id not in clerk.submit(waiting, f"/staff/orders/{order_id}/ship").text
+    late = clerk.submit(waiting, f"/staff/orders/{order_id}/refund")
+    assert late.status == 409
+    assert "this one is shipped" in late.text
