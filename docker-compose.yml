@@ -148,6 +148,19 @@ services:
       keys: {condition: service_completed_successfully}
     ports: ["127.0.0.1:${SHOP_LAB_PORT:-8081}:8000"]
 
+  # ---- Only with `--profile observe`. See docs/telemetry.md.
+  prometheus:
+    image: prom/prometheus:v3.13.1
+    profiles: [observe]
+    volumes: [./deploy/prometheus.yml:/etc/prometheus/prometheus.yml:ro]
+    ports: ["127.0.0.1:${SHOP_PROMETHEUS_PORT:-9090}:9090"]
+
+  jaeger:
+    image: jaegertracing/jaeger:2.19.0
+    profiles: [observe]
+    command: [--set=extensions.jaeger_storage.backends.some_storage.memory.max_traces=10000]
+    ports: ["127.0.0.1:${SHOP_JAEGER_PORT:-16686}:16686"]
+
   # ---- Stores. Their images start as root and share a user id, so each mounts only its own secrets.
   postgres:
     image: postgres:18.6

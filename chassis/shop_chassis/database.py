@@ -15,6 +15,7 @@ from typing import Any
 
 import asyncpg
 from asyncpg import Connection, Record
+from opentelemetry.trace import SpanKind
 
 from shop_chassis import deadline
 from shop_chassis.errors import Invalid, Unavailable
@@ -109,7 +110,7 @@ class Database:
     async def _connection(self, name: str, limit: float) -> AsyncIterator[Any]:
         started, outcome = monotonic(), "failed"
         try:
-            with tracing.span(f"postgres {name}"):
+            with tracing.span(f"postgres {name}", SpanKind.CLIENT):
                 if fault := self._faults.on_call("postgres"):
                     await fault.strike()
                 wait = min(deadline.require("postgres"), BUSY_LIMIT)

@@ -19,7 +19,6 @@ from redis.asyncio import Redis
 
 from shop_chassis.events.stream import Envelope, stream_key
 from shop_chassis.redis_client import redis_errors
-from shop_lab import topology
 
 COUNTED = 10_000  # in each schema, so that counting takes bounded time
 UNREADABLE = (OSError, asyncpg.PostgresError, asyncpg.InterfaceError)
@@ -47,11 +46,12 @@ async def connected(database_url: str, timeout: float = 3) -> AsyncIterator[Conn
 
 
 async def consumers(connection: Connection) -> list[str]:
-    """The services that have a table of dead letters, which is each one that has ever started."""
+    """Each service that has ever started. Its schema is named after its role."""
     rows = await connection.fetch(
-        "SELECT schemaname FROM pg_tables WHERE tablename = 'dead_letters'"
+        """SELECT schemaname FROM pg_tables JOIN pg_roles ON rolname = schemaname
+           WHERE tablename = 'dead_letters' AND schemaname ~ '^[a-z0-9_-]+$' ORDER BY 1"""
     )
-    return sorted({name for (name,) in rows} & topology.parts().keys())
+    return [name for (name,) in rows]
 
 
 async def count(connection: Connection, among: list[str]) -> int:

@@ -65,6 +65,7 @@ def wire(settings: LabSettings) -> Web:
     switches = Switches(settings.redis_url, redis_password)
     return Web(
         watch,
+        fleet,
         TraceStore(),
         jobs,
         Buttons(jobs, switches, watch.instances, in_container=settings.host == "0.0.0.0"),

@@ -65,8 +65,8 @@ class Fleet:
         """Scaled away or replaced, rather than killed. Those turn unready before they go."""
         service = member.entry.service
         others = sum(each.entry.service == service for each in self._answering())
-        if member.probe.state != "stopped" or not others:
-            return False
         part = topology.parts().get(service)
+        if member.probe.state != "stopped" or (part and not others):
+            return False
         surplus = others >= (part.replicas if part else 1)
         return not member.entry.ready or (surplus and monotonic() - member.listed_at > SURPLUS_KEPT)

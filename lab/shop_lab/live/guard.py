@@ -10,7 +10,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
-EXPORTS = "/v1/traces"
+EXPORTS, TARGETS = "/v1/traces", "/api/targets"
 _PROBES = ("/live", "/ready")
 _POLICY = (
     b"default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -45,7 +45,7 @@ class Guard:
 
     def _objection(self, method: str, path: str, headers: Headers) -> str | None:
         host, origin = headers.get("host", "").lower(), headers.get("origin")
-        if path in _PROBES:
+        if path in _PROBES or (path, host) == (TARGETS, "lab:8000"):  # as Prometheus calls it
             return None
         if path == EXPORTS:  # services call the lab by another name, and only browsers send Origin
             return "Traces are taken from services, not from pages." if origin else None

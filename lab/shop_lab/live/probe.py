@@ -7,6 +7,7 @@ then never answers. A question is never withdrawn, so a slow answer still counts
 import asyncio
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from time import monotonic
 from typing import Literal
 from urllib.parse import urlsplit
@@ -45,7 +46,7 @@ class Probe:
                 self._state = "ready" if await self._ask() else "unready"
         except TimeoutError:
             self._state = "frozen"
-        except (OSError, EOFError):
+        except (OSError, EOFError, asyncio.LimitOverrunError):
             self._state = "stopped"
 
 
@@ -67,10 +68,15 @@ class Line:
         self._streams: tuple[asyncio.StreamReader, asyncio.StreamWriter] | None = None
 
     async def get(self, path: str) -> tuple[int, bytes]:
-        if self._streams is None or self._streams[0].at_eof():
-            self.close()
-            self._streams = await connect(*self._address)
-        reader, writer = self._streams
+        if self._streams and not self._streams[1].is_closing():
+            with suppress(OSError, EOFError):  # only a new connection shows whether it is dead
+                return await self._exchange(path, *self._streams)
+        self._streams = await connect(*self._address)
+        return await self._exchange(path, *self._streams)
+
+    async def _exchange(
+        self, path: str, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> tuple[int, bytes]:
         try:
             writer.write(f"GET {path} HTTP/1.1\r\nhost: {self._address[0]}\r\n\r\n".encode())
             head = await reader.readuntil(b"\r\n\r\n")

@@ -20,7 +20,8 @@ from starlette.staticfiles import StaticFiles
 
 from shop_lab.errors import ShopError
 from shop_lab.live.buttons import Buttons
-from shop_lab.live.guard import EXPORTS
+from shop_lab.live.fleet import Fleet
+from shop_lab.live.guard import EXPORTS, TARGETS
 from shop_lab.live.jobs import Jobs
 from shop_lab.live.traces import TraceStore
 from shop_lab.live.verdict import Verdict
@@ -55,6 +56,7 @@ class Since(BaseModel):
 @dataclass
 class Web:
     watch: Watch
+    fleet: Fleet
     traces: TraceStore
     jobs: Jobs
     buttons: Buttons
@@ -69,6 +71,7 @@ class Web:
             Route("/api/traces", self._search),
             Route("/api/traces/{id}", self._trace),
             Route("/api/samples", self._samples),
+            Route(TARGETS, self._targets),
             Route("/api/actions", self._press, methods=["POST"]),
             Route("/api/audit", self._audit, methods=["POST"]),
             Route("/api/replay", self._replay, methods=["POST"]),
@@ -101,6 +104,18 @@ class Web:
         if (kind := request.query_params.get("kind")) is None:
             return _json(sorted(kinds))
         return _json([trace.whole() for trace in kinds.get(kind, ())])
+
+    async def _targets(self, _request: Request) -> Response:
+        """Prometheus's HTTP service discovery."""
+        return _json(
+            [
+                {
+                    "targets": [entry.probe_url.removeprefix("http://")],
+                    "labels": {"job": entry.service, "instance": entry.instance},
+                }
+                for entry in (member.entry for member in self.fleet.members.values())
+            ]
+        )
 
     async def _press(self, request: Request) -> Response:
         press = await _parse(request, Press)

@@ -36,7 +36,7 @@ async function press(action, value = "") {
 
 function showJob({ command, state: progress, output }) {
   if (progress === "done") say("good", `Done: ${command}`, { output: output.includes("\n") ? output : "" });
-  else if (progress === "failed") say("bad", `Ended with an error: ${command}`, { output });
+  else if (progress === "failed") say("bad", `${command.startsWith("shop load") ? "Did not pass" : "Failed"}: ${command}`, { output });
   else say("idle", `Running: ${command}`);
 }
 

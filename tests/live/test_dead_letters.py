@@ -1,0 +1,23 @@
+import json
+
+from tests.clients import eventually, shop_command
+from tests.live.poison import purchases, refusing, sql
+
+
+def test_a_dead_letter_is_listed_kept_while_it_fails_and_applied_once(stack, staff, guest):
+    def shop(*arguments):
+        return shop_command(stack.home, "dead-letters", *arguments, check=False)
+
+    sku = staff.new_product()
+    with refusing(stack, sku):
+        guest.buy({sku: 1})
+        eventually(lambda: sql(stack, "SELECT count(*) FROM review.dead_letters"))
+        (letter,) = json.loads(shop("list", "--json").stdout)
+        assert (letter["consumer"], letter["type"]) == ("review", "shop.order.v1.OrderPaid")
+        assert "violates check constraint" in letter["error"]
+        again = shop("replay", letter["id"])
+        assert (again.returncode, again.stdout) == (1, "review: 1 failed again\n")
+    mended = shop("replay", "--all")
+    assert (mended.returncode, mended.stdout) == (0, "review: 1 applied\n")
+    assert purchases(stack, sku) == 1
+    assert not sql(stack, "SELECT count(*) FROM review.dead_letters")
