@@ -4,6 +4,7 @@ import json
 import re
 import threading
 from contextlib import contextmanager
+from dataclasses import asdict
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import combinations
 
@@ -11,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 from redis import Redis
 
-from shop_chassis.control import REGISTRY
+from shop_chassis.control import REGISTRY, Registration
 from tests.live.poison import MARKUP, purchases, refusing
 
 
@@ -90,8 +91,8 @@ def test_a_ninth_service_gets_a_place_of_its_own(stack, view):
     url = f"redis://{stack.runtime.address('redis', 6379)}"
     redis = Redis.from_url(url, password=stack.runtime.secret("redis_password"))
     with redis, serving(metrics, "application/json") as probe_url:
-        entry = {"service": "loyalty", "instance": "loyalty-1", "rpc_address": ""}
-        redis.hset(REGISTRY, "loyalty-1", json.dumps(entry | {"probe_url": probe_url}))
+        entry = Registration("loyalty", "loyalty-1", "", probe_url)
+        redis.hset(REGISTRY, entry.instance, json.dumps(asdict(entry)))
         try:
             expect(view.locator("[data-hop='loyalty order']")).to_be_visible()
             boxes = view.locator("[data-node]").evaluate_all(

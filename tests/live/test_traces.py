@@ -2,6 +2,8 @@ import json
 import secrets
 from collections import Counter
 
+import pytest
+
 from shop_lab import call_graph
 from tests.clients import eventually, order_body, shop_command, unique
 
@@ -45,7 +47,8 @@ def test_one_trace_runs_from_the_request_to_the_provider_and_the_e_mail(stack, l
     (row,) = json.loads(shop_command(stack.home, "graph", "POST /api/v1/orders", "--json").stdout)
     assert {"edge", "gateway", "order", "postgres"} <= set(row["parts"])
     assert "provider" not in row["parts"], "an order is accepted without it"
-    assert row["availability"] == 0.999 ** len(row["parts"])
+    assert row["availability"] == pytest.approx(0.999 ** len(row["parts"]))
+    assert row["availability_unqueued"] < row["availability"]
     assert row["depth"] == 3
 
 

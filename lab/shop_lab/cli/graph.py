@@ -15,8 +15,6 @@ from shop_lab.stack import Stack
 
 commands = Typer()
 
-MINUTES_A_MONTH = 30 * 24 * 60
-
 
 @commands.command()
 def graph(
@@ -40,17 +38,18 @@ def graph(
     for row in rows:
         print(row["request"], *_branches(row["tree"].steps, ""), "", sep="\n")
     width = max(len(row["request"]) for row in rows)
-    print(f"{'request':{width}}  traces  calls  queued  depth  parts  available  down a month")
+    print(f"{'request':{width}}  traces  calls  queued  depth  parts  available  if unqueued")
     for row in rows:
         calls = "-".join(map(str, sorted({row["fewest_calls"], row["calls"]})))
         print(
             f"{row['request']:{width}}  {row['traces']:6}  {calls:>5}  {row['queued_calls']:6}  "
             f"{row['depth']:5}  {len(row['parts']):5}  {row['availability']:9.3%}  "
-            f"{(1 - row['availability']) * MINUTES_A_MONTH:8,.0f} min"
+            f"{row['availability_unqueued']:11.3%}"
         )
     print(
         f"\nAvailability is {availability:g}% for each part that the answer calls, multiplied. "
-        "That is the figure\nwith no fallback and no cache. Queued work is left out: it can wait."
+        "That is the figure\nwith no fallback and no cache. "
+        "The last column is what it would be if the queued work could not wait."
     )
 
 
@@ -86,6 +85,7 @@ def _figures(samples: list[Step], each: float) -> dict[str, Any]:
         "depth": max(root.depth() for root in samples),
         "parts": sorted(parts),
         "availability": each ** len(parts),
+        "availability_unqueued": each ** len(parts | fullest.parts()),
         "tree": fullest,
     }
 

@@ -40,7 +40,9 @@ class ControlPlane:
         if self.probe.state != "ready":
             await self._line.knock()
         try:
-            ask = self._redis.pipeline(transaction=False).hvals(REGISTRY).hgetall(SWITCHES)
+            ask = self._redis.pipeline(transaction=False)
+            ask.hvals(REGISTRY)
+            ask.hgetall(SWITCHES)
             registry, switches = await ask.execute()
             self._on_registry([Registration(**orjson.loads(each)) for each in registry])
             if switches != self._switches:
