@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from decimal import Decimal
+from io import TextIOWrapper
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import IO, Any
@@ -81,8 +82,8 @@ def whole_file(path: Path) -> Iterator[IO[str]]:
 @contextmanager
 def whole_stream(stream: IO[bytes]) -> Iterator[IO[str]]:
     """What is written reaches the stream at the end, and not at all after a failure."""
-    with TemporaryFile("w+", encoding=ENCODING, newline="") as file:
+    with TemporaryFile() as draft, TextIOWrapper(draft, ENCODING, newline="") as file:
         yield file
         file.seek(0)
-        stream.writelines(file.buffer)
+        shutil.copyfileobj(draft, stream)
         stream.flush()
