@@ -112,7 +112,7 @@ def test_a_flood_of_page_views_is_bounded_and_pushes_out_no_order():
     store.receive(export(range(2, 5000)))
     assert [trace.id for trace in store.search("AN-ORDER", "", 10)] == [f"{1:032x}"]
     assert store.get(f"{2:032x}") is None
-    assert 1000 < len(store.search("", "", 5000)) < traces.SHELF_BYTES["others"] / 500
+    assert 1000 < len(store.search("GET", "", 5000)) < traces.SHELF_BYTES["others"] / 500
 
 
 def test_one_endless_trace_is_cut_short():

@@ -10,6 +10,7 @@ from shop_lab.agent.process import arguments
 from shop_lab.errors import ShopError
 from shop_lab.live.jobs import Jobs
 from shop_lab.switches import Switches
+from shop_lab.topology import MONOLITH
 
 SLOW_BY = 5  # seconds
 _COMPOSE = {"kill": "kill", "freeze": "pause", "thaw": "unpause", "start": "start"}
@@ -33,6 +34,9 @@ class Buttons:
     async def press(self, action: str, value: str) -> Answer:
         if action in ("slow", "fail"):
             return await self._inject(action, value)
+        hosts = {name.rpartition("-")[0] for name in self._instances().get(value, ())}
+        if action in _COMPOSE and hosts == {MONOLITH}:
+            value = next(iter(self._instances()[value]))  # a module cannot be killed alone
         try:
             command = " ".join(["shop", *arguments(action, value)])
         except ValueError as error:

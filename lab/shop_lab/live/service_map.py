@@ -49,6 +49,7 @@ def _node(name: str, states: Mapping[str, str], rates: Readings, gauges: Reading
         "name": name,
         "instances": states,
         "shed": rates.sum("shed_total", service=name),
+        "queue": gauges.max("backlog", service=name, kind="queue"),
         "events": rates.sum("events_total", consumer=name),
         "calls": _hop(rates, gauges, callee=name) if name in STORES else None,
     }

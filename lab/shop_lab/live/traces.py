@@ -19,7 +19,7 @@ SHELF_BYTES = {"orders": 2_500_000, "others": 1_000_000}
 SPANS_KEPT = 400  # of one trace
 SPAN_BYTES = 8192
 OVERHEAD = 120  # bytes that Python adds to each span, and three times to each trace
-ORDER_ID = "order.id"
+ORDER_ID, STATUS = "order.id", "http.response.status_code"
 
 
 @dataclass(slots=True)
@@ -28,6 +28,7 @@ class Trace:
     name: str = ""
     start: int = 2**64
     end: int = 0
+    answered: bool = False  # until then its first span, which names it, has not arrived
     failed: bool = False
     order_id: str = ""
     size: int = 3 * OVERHEAD
@@ -41,11 +42,13 @@ class Trace:
             return
         self.spans.append((origin, wire))
         self.size += len(wire) + OVERHEAD
+        attributes = _attributes(span.attributes)
         if span.start_time_unix_nano < self.start:
             self.start, self.name = span.start_time_unix_nano, intern(span.name)
+            self.answered = STATUS in attributes
         self.end = max(self.end, span.end_time_unix_nano)
         self.failed |= span.status.code == Status.STATUS_CODE_ERROR
-        self.order_id = self.order_id or _attributes(span.attributes).get(ORDER_ID, "")
+        self.order_id = self.order_id or attributes.get(ORDER_ID, "")
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -126,7 +129,8 @@ class TraceStore:
         found = (
             trace
             for trace in sorted(self._all(), key=lambda each: -each.start)
-            if text in f"{trace.name} {trace.id} {trace.order_id}".lower()
+            if (text or trace.answered)
+            and text in f"{trace.name} {trace.id} {trace.order_id}".lower()
             and {"orders": trace.order_id, "failed": trace.failed}.get(only, True)
         )
         return list(islice(found, limit))
@@ -135,9 +139,9 @@ class TraceStore:
         """The newest few traces of each kind of request."""
         kinds: dict[str, list[Trace]] = {}
         for trace in sorted(self._all(), key=lambda each: -each.start):
-            if not trace.failed and len(same := kinds.setdefault(trace.name, [])) < each:
-                same.append(trace)
-        return kinds
+            if trace.answered and not trace.failed:
+                kinds.setdefault(trace.name, []).append(trace)
+        return {name: traces[:each] for name, traces in kinds.items()}
 
     def _all(self) -> Iterator[Trace]:
         for shelf in self._orders, self._others:

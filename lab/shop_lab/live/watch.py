@@ -86,6 +86,10 @@ class Watch:
         found: dict[str, dict[str, str]] = {name: {} for name in _expected()}
         for name, member in sorted(self._fleet.members.items()):
             found.setdefault(member.entry.service, {})[name] = member.probe.state
+        if host := found.pop(topology.MONOLITH, None):  # each module lives and dies with it
+            for part in topology.modules():
+                extracted = {n: s for n, s in found[part.name].items() if s != "stopped"}
+                found[part.name] = host | extracted
         for name, probe in self._fixed.items():
             found[name] = {name: probe.state}
         unlisted = "stopped" if self._control.has_been_read else "unknown"

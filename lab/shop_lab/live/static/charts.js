@@ -3,7 +3,7 @@
 import { $, html, svg } from "./dom.js";
 import { duration, rate, whole } from "./format.js";
 
-export const WINDOW = 120; // seconds
+export const WINDOW = 90; // seconds
 const MARK_TONES = { harm: "bad", mend: "good", policy: "policy" };
 const MARK_ROWS = 3;
 
@@ -61,7 +61,7 @@ function lines(chart, points, x, y) {
 // The newest are named first. One whose name finds no free row keeps its line and its tooltip.
 function marks(chart, visible, x, { top, bottom, rem }) {
   const freeUpTo = Array(MARK_ROWS).fill(Infinity);
-  return visible.toReversed().map((mark) => {
+  const drawn = visible.toReversed().map((mark) => {
     const at = x(mark.at);
     const width = (mark.text.length * 0.52 + 0.6) * rem;
     const flipped = at < width;
@@ -76,6 +76,7 @@ function marks(chart, visible, x, { top, bottom, rem }) {
       row >= 0 && svg("text", { x: at + (flipped ? 4 : -4), y, "text-anchor": flipped ? "start" : "end" }, mark.text),
     );
   });
+  return drawn.toReversed(); // so that a name lies over the older lines that it crosses
 }
 
 function draw(figure, chart, points, state) {
@@ -100,7 +101,7 @@ function draw(figure, chart, points, state) {
       level(tick, "grid"),
       svg("text", { x: left - 6, y: y(tick) + 0.25 * rem, "text-anchor": "end" }, chart.format(tick)),
     ]),
-    ...(chart.showsTime ? [120, 90, 60, 30, 0].map(time) : []),
+    ...(chart.showsTime ? [90, 60, 30, 0].map(time) : []),
     ...(chart.stacked ? areas : lines)(chart, points, x, y),
     ...marks(chart, state.marks.filter((mark) => mark.at > state.at - WINDOW), x, { top, bottom, rem }),
   );

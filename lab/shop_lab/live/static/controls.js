@@ -69,7 +69,7 @@ export function showBanner(tone, text) {
 }
 
 function showWhatIsInForce() {
-  const instances = state.nodes.flatMap((node) => Object.entries(node.instances));
+  const instances = Object.entries(Object.assign({}, ...state.nodes.map((node) => node.instances)));
   const named = (wanted, words) => {
     const names = instances.filter(([name, each]) => each === wanted && !state.drained.includes(name));
     return names.length ? [`${names.map(([name]) => name).join(", ")} ${words}`] : [];
@@ -98,7 +98,7 @@ export function showControls(latest) {
     const replicas = Object.keys(instances);
     return replicas.length > 1 ? [name, ...replicas] : [name];
   });
-  redraw(target, names, () => names.map((name) => html("option", name === chosen ? { selected: "" } : {}, name)));
+  redraw(target, names, () => [...new Set(names)].map((name) => html("option", name === chosen ? { selected: "" } : {}, name)));
   showTarget();
   showWhatIsInForce();
   write($("#load"), loadJob() ? "Stop load" : "Start load");

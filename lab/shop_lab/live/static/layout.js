@@ -5,10 +5,10 @@
 // Its column comes from its longest chain of callers, so every call runs from left to right.
 
 export const BOX = { width: 148, height: 56 };
-const ROW = 82;
+const ROW = 88;
 const MARGIN = 8;
-const GAPS = [285, 195, 160]; // between columns; the last is repeated
-const FAN = 85; // of the first gap, where the gateway's hops spread out
+const GAPS = [310, 255, 150]; // between columns; the last is repeated
+const FAN = 70; // of the first gap, where the gateway's hops spread out
 const PORT = 15; // how far apart two hops enter one box, from its middle
 const ROOT = "gateway";
 

@@ -7,7 +7,8 @@ import { BOX, layOut } from "./layout.js";
 const TONES = { ready: "good", unready: "warn", frozen: "cold", stopped: "bad", unknown: "idle" };
 const WORDS = { ready: "ready", unready: "not ready", frozen: "frozen", stopped: "down", unknown: "unknown" };
 const CROWD = 20; // calls waiting at once
-const LINE_LENGTH = 27; // characters
+const LONG_QUEUE = 100; // orders
+const LINE_LENGTH = 31; // characters
 
 let layout;
 
@@ -67,6 +68,7 @@ function condition(node, state) {
   if (!ready) return [TONES[states[0]], WORDS[states[0]]];
   if (fault) return ["bad", fault.text.slice(fault.target.length + 1).replace(/ (and|for|from) .*|(?<=crashing).*/, "…")];
   if (ready < states.length) return ["warn", `${ready} of ${states.length} ready`];
+  if (node.queue >= LONG_QUEUE) return ["warn", `${whole(node.queue)} queued`];
   if (node.shed > 0) return ["warn", `shed ${rate(node.shed)}/s`];
   if (calls.some((hop) => hopTone(hop) === "bad")) return ["warn", "failing"];
   if (calls.some((hop) => hop.p99 > 0.8 || hop.waiting >= Math.max(CROWD, hop.rate))) return ["warn", "slow"];
@@ -119,7 +121,7 @@ export function drawMap(state, onChoose) {
   $("#hops").replaceChildren(
     ...state.hops.map((hop, i) => line(hop, layout.routes[i])),
     ...state.hops.map((hop, i) => label(hop, ...layout.routes[i].label, hop.caller === "edge" ? 0 : LINE_LENGTH)),
-    ...stores.map((node) => label(node.calls, ...below(layout.cells.get(node.name)))),
+    ...stores.map((node) => label(node.calls, ...below(layout.cells.get(node.name)), 24)),
   );
   map.querySelectorAll("[data-node]").forEach((element, i) => fillBox(element, state.nodes[i], state));
 }

@@ -18,7 +18,7 @@ function showSlo({ objective, within, window: seconds, checkouts, bad, budget_le
   $("#slo .budget div").style.width = `${100 * Math.max(left, 0)}%`;
   if (!checkouts) return show("slo", "idle", "No checkouts yet", "The whole error budget is left.");
   const good = Math.floor(10_000 * (1 - bad / checkouts)) / 100;
-  const budget = left >= 0 ? `${whole(100 * left)}% of the error budget is left` : `The error budget is spent ${(1 - left).toFixed(1)} times over`;
+  const budget = left >= 0 ? `${whole(100 * left)}% of the error budget is left` : `The error budget is spent ${left > -9 ? (1 - left).toFixed(1) : whole(1 - left)} times over`;
   const burning = burn ? `, burning at ${rate(burn)}×` : "";
   const tone = left < 0 ? "bad" : burn > 1 ? "warn" : "good";
   show("slo", tone, `${good}% good`, `${whole(bad)} bad of ${whole(checkouts)}. ${budget}${burning}.`);
@@ -30,10 +30,10 @@ function showAudit({ running, outdated, at, report }) {
     breaches.map(({ invariant, detail }) => html("li", {}, html("b", {}, `${invariant}: `), detail)),
   );
   if (!report) return show("audit", "idle", "Auditing…", "");
-  const when = `at ${clock(at)}.${running ? " Auditing again…" : outdated ? " The shop has moved on since." : ""}`;
+  const when = `at ${clock(at)}.${running ? " Auditing again…" : outdated ? " Changed since." : ""}`;
   const orders = Object.values(report.orders).reduce((a, b) => a + b, 0);
   if (report.breaches.length) show("audit", "bad", "An invariant is broken", `Found ${when}`);
-  else if (report.unfinished) show("audit", "warn", report.checked.length ? "No breach so far" : "No verdict", `${report.unfinished}, ${when}`);
+  else if (report.unfinished) show("audit", "warn", report.checked.length ? "No breach so far" : "No verdict", `${report.unfinished}, at ${clock(at)}.`);
   else show("audit", "good", "Nothing lost", `${counted(report.checked.length, "invariant")} held over ${counted(orders, "order")} ${when}`);
 }
 
