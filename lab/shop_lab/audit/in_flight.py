@@ -1,7 +1,9 @@
 """Work that the shop has taken on and not finished yet."""
 
+import asyncio
 from collections.abc import Iterator
 from datetime import datetime
+from time import monotonic
 from typing import Any
 
 from asyncpg import Connection
@@ -24,6 +26,19 @@ _SUBSCRIPTIONS: list[tuple[str, str, list[Any]]] = [
     ("order", "catalog", [OrderPaid]),
     ("pricing", "catalog", [PriceChanged]),
 ]
+
+
+async def outlast(connection: Connection, seconds: float) -> str | None:
+    """Wait for the orders placed so far, their events and their e-mail, or say what is left."""
+    give_up_at = monotonic() + seconds
+    began = await connection.fetchval("SELECT now()")
+    for work in orders, events, mail:
+        before = await connection.fetchval("SELECT now()") if work is events else began
+        while left := await work(connection, before):
+            if monotonic() >= give_up_at:
+                return left
+            await asyncio.sleep(0.25)
+    return None
 
 
 async def orders(connection: Connection, placed_before: datetime) -> str | None:

@@ -2,11 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from datetime import timedelta
 from pathlib import Path
-from time import monotonic
 
 import asyncpg
 from asyncpg import Connection
@@ -57,13 +55,7 @@ async def audit(database_url: str, wait: float = 45, expire_after: float = 900) 
 async def _audit(database_url: str, wait: float, expire_after: timedelta, report: Report) -> None:
     connection = await asyncpg.connect(database_url, server_settings={"jit": "off"})
     try:
-        give_up_at = monotonic() + wait
-        began = await connection.fetchval("SELECT now()")
-        report.unfinished = (
-            await _outlast(in_flight.orders, connection, began, give_up_at)
-            or await _outlast(in_flight.events, connection, None, give_up_at)
-            or await _outlast(in_flight.mail, connection, began, give_up_at)
-        )
+        report.unfinished = await in_flight.outlast(connection, wait)
         await check(connection, expire_after, report)
     finally:
         connection.terminate()
@@ -102,19 +94,6 @@ def _invariants() -> dict[str, str]:
     )
     listed = dict(re.findall(r"^-- check: (.*?)\n(.*?);$", text, re.MULTILINE | re.DOTALL))
     return listed | {"no event is a dead letter": dead_letters}
-
-
-async def _outlast(
-    work: Callable[[Connection, datetime], Awaitable[str | None]],
-    connection: Connection,
-    cutoff: datetime | None,
-    give_up_at: float,
-) -> str | None:
-    """Wait until `work` from before the cutoff (by default, now) is done, or say what is left."""
-    before = cutoff or await connection.fetchval("SELECT now()")
-    while (left := await work(connection, before)) and monotonic() < give_up_at:
-        await asyncio.sleep(0.25)
-    return left
 
 
 async def _while_postgres_answers(database_url: str) -> None:

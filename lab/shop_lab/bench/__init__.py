@@ -1,0 +1,1 @@
+"""`shop bench`: the shop and two baselines, measured in one run on a throwaway stack."""

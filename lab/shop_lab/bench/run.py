@@ -1,0 +1,105 @@
+"""Set the shop up, measure each kind of work in turn, and judge it against its target."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import uvloop
+
+from shop_lab.audit import audit
+from shop_lab.bench import data
+from shop_lab.bench.meter import Meter
+from shop_lab.bench.works import Size, Works
+from shop_lab.goods.client import signed_in
+from shop_lab.goods.upload import upload
+from shop_lab.runtime import Progress
+from shop_lab.stack import Stack
+from shop_lab.throwaway import throwaway_stack
+from shop_lab.traffic.shoppers import Shoppers
+
+# Order history comes last, since its made-up past would fail the audit that follows the others.
+WORKS = (
+    "bare_route",
+    "browse",
+    "product_json",
+    "lone_checkout",
+    "paid_orders",
+    "paid_orders_one_product",
+    "eid_sale",
+    "order_history",
+    "express_history",
+)
+
+Figures = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Target:
+    what: str
+    measured: float
+    must: float
+    aim: float
+    higher_is_better: bool = True
+
+    @property
+    def verdict(self) -> str:
+        sign = 1 if self.higher_is_better else -1
+        if sign * self.measured < sign * self.must:
+            return "missed"
+        return "aim met" if sign * self.measured >= sign * self.aim else "reached"
+
+
+def bench(names: list[str], size: Size, progress: Progress) -> Figures:
+    with throwaway_stack() as stack:
+        progress("Starting a throwaway stack")
+        stack.up("local", port=0)
+        progress(f"Adding {size.products:,} products")
+        with signed_in(stack.url("shop"), stack.staff()) as client:
+            upload(client, data.products(size.products))
+        figures = uvloop.run(_measure(stack, [n for n in WORKS if n in names], size, progress))
+    judged = [{**asdict(target), "verdict": target.verdict} for target in _targets(figures)]
+    return figures | {"targets": judged}
+
+
+async def _measure(stack: Stack, names: list[str], size: Size, progress: Progress) -> Figures:
+    await audit(stack.database_url())  # until the new prices have reached the catalog
+    shoppers = Shoppers(stack.url("shop"))
+    await shoppers.arrive(guests=2000, most_products=size.products)
+    meter = Meter(_servers(stack))
+    works, results = Works(stack, shoppers, meter, size, progress), {}
+    for name in names:
+        progress(f"Measuring {name}")
+        results[name] = asdict(await getattr(works, name)())
+    return {"size": asdict(size), "works": results, "megabytes": meter.peak_megabytes}
+
+
+def _servers(stack: Stack) -> dict[str, list[int]]:
+    servers = defaultdict(list)
+    for instance in stack.runtime.instances():
+        if instance.pid:
+            servers[instance.part].append(instance.pid)
+    return servers
+
+
+def _targets(figures: Figures) -> Iterator[Target]:
+    works = figures["works"]
+    for work, baseline, must, aim in (
+        ("browse", "bare_route", 0.35, 0.55),
+        ("product_json", "bare_route", 0.6, 0.95),
+        ("paid_orders", "bare_route", 0.06, 0.09),
+        ("paid_orders_one_product", "paid_orders", 0.9, 1),
+        ("order_history", "express_history", 1, 2),
+    ):
+        if work in works and baseline in works:
+            ratio = round(works[work]["rate"] / works[baseline]["rate"], 3)
+            yield Target(f"{work} ÷ {baseline}", ratio, must, aim)
+    if browse := works.get("browse"):
+        yield Target("browse p99, ms", browse["p99_ms"], 100, 100, False)
+    if sale := works.get("eid_sale"):
+        yield Target("eid_sale refused", sale["errors"], 0, 0, False)
+        yield Target("eid_sale all paid after, s", sale["more"]["all_paid_after_s"], 10, 2, False)
+    if lone := works.get("lone_checkout"):
+        beyond = lone["more"]["p50_beyond_provider_ms"]
+        yield Target("lone_checkout p50 beyond the provider, ms", beyond, 25, 10, False)
+    yield Target("memory under load, MB", figures["megabytes"], 1000, 700, False)

@@ -1,0 +1,51 @@
+"""`shop bench`."""
+
+import json
+import sys
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from shop_lab.errors import ShopError
+
+commands = Typer()
+
+
+@commands.command()
+def bench(
+    works: Annotated[list[str] | None, Argument(help="Such as browse. Default: all.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    quick: Annotated[
+        bool, Option("--quick", help="Shorter runs, and a tenth of the orders.")
+    ] = False,
+) -> None:
+    """Measure the shop and two baselines on a throwaway stack. It takes about five minutes."""
+    from shop_lab.bench import run
+    from shop_lab.bench.works import Size
+
+    if unknown := set(works or ()) - set(run.WORKS):
+        raise ShopError(f"There is no work {min(unknown)!r}. Choose from: {', '.join(run.WORKS)}.")
+    size = Size(orders=50_000, customers=5000, seconds=4, sustained_seconds=8) if quick else Size()
+    figures = run.bench(works or list(run.WORKS), size, lambda step: print(step, file=sys.stderr))
+    if as_json:
+        print(json.dumps(figures, indent=2, ensure_ascii=False))
+    else:
+        _show(figures)
+
+
+def _show(figures: dict[str, Any]) -> None:
+    from rich.console import Console
+    from rich.table import Column, Table
+
+    def table(first: str, *numbers: str) -> Table:
+        return Table(first, *(Column(name, justify="right") for name in numbers), box=None)
+
+    works = table("work", "a second", "p50 ms", "p99 ms", "CPU ms each", "errors")
+    for name, result in figures["works"].items():
+        columns = ("rate", "p50_ms", "p99_ms", "cpu_ms", "errors")
+        works.add_row(name, *(f"{result[column]:,}" for column in columns))
+    targets = table("target", "measured", "must reach", "aim", "")
+    for each in figures["targets"]:
+        numbers = (f"{each[column]:g}" for column in ("measured", "must", "aim"))
+        targets.add_row(each["what"], *numbers, each["verdict"])
+    Console().print("", works, "", targets)
