@@ -57,7 +57,7 @@ async def add_history(stack: Stack, orders: int, customers: int) -> None:
                   'shopper@example.com', 'House 12, Road 5, Dhanmondi, Dhaka', 'tok_ok', '', 'en',
                   'shipped', 10000 * lines, 0, 1000 * lines, 6000, 11000 * lines + 6000
            FROM generate_series(0, $1 - 1) AS n,
-                LATERAL (SELECT lpad(to_hex(n % $2), 32, '0')::uuid, 1 + n % 3) AS o (who, lines)""",
+           LATERAL (SELECT lpad(to_hex(n % $2), 32, '0')::uuid, 1 + n % 3) AS o (who, lines)""",
         orders,
         customers,
     )

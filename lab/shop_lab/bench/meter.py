@@ -1,8 +1,8 @@
 """Time a stretch of load, and charge it the CPU and memory of the processes that served it."""
 
 import asyncio
-from collections import Counter
-from collections.abc import Awaitable, Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from time import monotonic
@@ -10,7 +10,7 @@ from time import monotonic
 import psutil
 
 from shop_lab.runtime.local.supervisor import family
-from shop_lab.traffic.client import Reply
+from shop_lab.traffic.client import Client, Reply
 from shop_lab.traffic.pacing import Action, flat_out
 from shop_lab.traffic.samples import Figures, Recorder
 
@@ -29,12 +29,15 @@ class Result:
     cpu_ms: float  # of the servers, for each right answer
     errors: int
     cpu_ms_by_part: dict[str, float]
+    sql: float  # statements or transactions, for each right answer
+    sql_ms: float  # for which a Postgres connection was held or waited for
     more: dict[str, float] = field(default_factory=dict)
 
 
 class Meter:
-    def __init__(self, servers: Mapping[str, list[int]]) -> None:
+    def __init__(self, servers: Mapping[str, list[int]], probes: Sequence[str] = ()) -> None:
         """`servers` gives the ids of each part's processes. Their children count too."""
+        self._probes = probes
         self._servers = servers
         self.peak_megabytes = 0.0
 
@@ -48,19 +51,22 @@ class Meter:
         async def action(due: float) -> None:
             recorder.add("", due, Reply(200 if await ask() else WRONG))
 
-        before, began = self._cpu_seconds(), monotonic()
+        sql_before, before, began = await self._sql(), self._cpu_seconds(), monotonic()
         await offer(action)
-        seconds, spent = monotonic() - began, self._cpu_seconds() - before
+        seconds, after, sql_after = monotonic() - began, self._cpu_seconds(), await self._sql()
         self.peak_megabytes = max(self.peak_megabytes, await asyncio.to_thread(self.megabytes))
         figures = Figures.of(recorder.samples)
-        each = {part: 1000 * cpu / max(figures.answered, 1) for part, cpu in spent.most_common()}
+        right = max(figures.answered, 1)
+        each = {part: 1000 * (after[part] - before[part]) / right for part in after}
         return Result(
             round(figures.answered / seconds, 1),
             figures.p50_ms,
             figures.p99_ms,
             round(sum(each.values()), 3),
             figures.count - figures.answered,
-            {part: round(cpu, 3) for part, cpu in each.items()},
+            {part: round(each[part], 3) for part in sorted(each, key=lambda part: -each[part])},
+            round((sql_after[0] - sql_before[0]) / right, 3),
+            round((sql_after[1] - sql_before[1]) / right * 1000, 3),
         )
 
     def megabytes(self) -> float:
@@ -72,11 +78,20 @@ class Meter:
                 total += getattr(memory, "pss", memory.uss)
         return round(total / 2**20)
 
-    def _cpu_seconds(self) -> "Counter[str]":
-        spent: Counter[str] = Counter()
+    async def _sql(self) -> tuple[float, float]:
+        totals: defaultdict[str, float] = defaultdict(float)
+        for client in map(Client, self._probes):
+            for name, labels, value in (await client.send("GET", "/metrics.json")).json():
+                if labels.get("callee") == "postgres":
+                    totals[name] += value
+            client.close()
+        return totals["shop_calls_total"], totals["shop_call_seconds_sum"]
+
+    def _cpu_seconds(self) -> dict[str, float]:
+        spent: defaultdict[str, float] = defaultdict(float)
         for part, process in self._processes():
             with suppress(psutil.NoSuchProcess):
-                spent[part] += sum(process.cpu_times()[:4])  # type: ignore[assignment]
+                spent[part] += sum(process.cpu_times()[:4])
         return spent
 
     def _processes(self) -> Iterator[tuple[str, psutil.Process]]:

@@ -66,7 +66,8 @@ async def _measure(stack: Stack, names: list[str], size: Size, progress: Progres
     await audit(stack.database_url())  # until the new prices have reached the catalog
     shoppers = Shoppers(stack.url("shop"))
     await shoppers.arrive(guests=2000, most_products=size.products)
-    meter = Meter(_servers(stack))
+    services = (each for each in stack.runtime.instances() if each.part != "lab")
+    meter = Meter(_servers(stack), [each.probe_url for each in services if each.probe_url])
     works, results = Works(stack, shoppers, meter, size, progress), {}
     for name in names:
         progress(f"Measuring {name}")

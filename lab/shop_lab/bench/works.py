@@ -73,6 +73,7 @@ class Works:
 
     async def lone_checkout(self) -> Result:
         result = await self._meter.capacity(self._buy, 1, self._size.seconds / 2)
+        self._shoppers.attempts.clear()
         result.more["p50_beyond_provider_ms"] = round(result.p50_ms - PROVIDER_MS, 1)
         return result
 
@@ -148,10 +149,23 @@ class Works:
             await connection.close()
             behind = monotonic() - ended
 
+        size_before = await self._stored_bytes()
         result = await self._meter.measure(lambda: self._buy(skus), offer)
+        grown = await self._stored_bytes() - size_before
+        result.more["bytes_each"] = round(grown / len(self._shoppers.attempts))
         result.more["caught_up_after_s"] = round(behind, 1)
         await self._catch_up()
         return result
+
+    async def _stored_bytes(self) -> int:
+        """In the tables and indexes that are never pruned."""
+        connection = await asyncpg.connect(self._stack.database_url())
+        size = await connection.fetchval(
+            """SELECT sum(pg_total_relation_size(relid)) FROM pg_stat_user_tables
+               WHERE schemaname <> 'provider' AND relname NOT IN ('outbox', 'inbox')"""
+        )
+        await connection.close()
+        return int(size)
 
     async def _seconds_to_settle(self, after: float) -> float:
         await asyncio.sleep(after)

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from shop_lab.errors import ShopError
+from shop_lab.home import Home
 
 commands = Typer()
 
@@ -27,8 +28,11 @@ def bench(
         raise ShopError(f"There is no work {min(unknown)!r}. Choose from: {', '.join(run.WORKS)}.")
     size = Size(orders=50_000, customers=5000, seconds=4, sustained_seconds=8) if quick else Size()
     figures = run.bench(works or list(run.WORKS), size, lambda step: print(step, file=sys.stderr))
+    document = json.dumps(figures, indent=2, ensure_ascii=False)
+    if not (works or quick):
+        (Home().folder("bench") / "last.json").write_text(document, encoding="utf-8")
     if as_json:
-        print(json.dumps(figures, indent=2, ensure_ascii=False))
+        print(document)
     else:
         _show(figures)
 
