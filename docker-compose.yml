@@ -112,6 +112,21 @@ services:
       <<: *environment
       MALLOC_MMAP_THRESHOLD_: "4194304" # or glibc keeps a password hash's 19 MiB for good
 
+  # ---- The gateway and all the services in one process, for `shop up --monolith`. It also gets
+  # their secrets, and needs whatever they add to the environment.
+  monolith:
+    <<: *service
+    profiles: [monolith]
+    deploy: {replicas: 0}
+    command: [python, -m, shop_lab.monolith]
+    user: "10100"
+    x-secrets: [certificate]
+    environment:
+      <<: *environment
+      SHOP_PROVIDER_URL: http://provider:8000
+      SHOP_SMTP_URL: smtp://mail:1025
+      MALLOC_MMAP_THRESHOLD_: "4194304"
+
   # ---- Stand-ins for the outside world
   provider:
     <<: *service

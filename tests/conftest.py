@@ -1,6 +1,7 @@
 """One stack for the whole run, in a private folder whose name has a space.
 
 Set SHOP_TEST_HOME to keep it running between runs; `shop roll` then gives it changed code.
+With --monolith the same tests run against one process.
 """
 
 import os
@@ -23,13 +24,26 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--monolith", action="store_true", help="run the shop as one process")
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.option.monolith:
+        items[:] = [item for item in items if "stack" in item.fixturenames]
+        for item in items:
+            if item.get_closest_marker("separate_processes"):
+                item.add_marker(pytest.mark.skip("it is about services that run apart"))
+
+
 @pytest.fixture(scope="session")
-def stores(tmp_path_factory):
+def stores(tmp_path_factory, pytestconfig):
     """The stack, with Postgres, Redis and Mailpit running at least."""
     kept = os.environ.get("SHOP_TEST_HOME")
     stack = Stack(Home(Path(kept) if kept else tmp_path_factory.mktemp("stack") / "test home"))
     try:
-        stack.up(stack.home.state().runtime or "local", port=0, only=["init", "mail"])
+        runtime, monolith = stack.home.state().runtime or "local", pytestconfig.option.monolith
+        stack.up(runtime, port=0, only=["init", "mail"], monolith=monolith)
         yield stack
     finally:
         if not kept:

@@ -11,6 +11,7 @@ from shop_lab import policies, topology
 from shop_lab.agent import keeper
 from shop_lab.errors import ShopError
 from shop_lab.home import Home, State
+from shop_lab.monolith import layout
 from shop_lab.runtime import Instance, Progress, Runtime, renewal, waiting
 from shop_lab.runtime.choice import choose_runtime, open_runtime
 from shop_lab.switches import RedisAway, Switches
@@ -28,6 +29,8 @@ OBEY_WITHIN = 5  # seconds for a switch to reach every process
 class Stack:
     def __init__(self, home: Home | None = None) -> None:
         self.home = home or Home()
+        if layout.is_monolith(self.home):
+            topology.enable_monolith()
 
     @cached_property
     def runtime(self) -> Runtime:
@@ -58,12 +61,22 @@ class Stack:
         port: int | None = None,
         progress: Progress = lambda _: None,
         only: list[str] | None = None,
+        monolith: bool | None = None,
     ) -> None:
-        """`only` starts just some parts, with whatever they depend on."""
+        """`only` starts just some parts, with whatever they depend on.
+
+        `monolith` chooses between one process and separate services. None keeps the last choice.
+        """
+        if monolith is not None and monolith != layout.is_monolith(self.home):
+            if self._is_up():
+                progress(f"Stopping the {'services' if monolith else 'monolith'}")
+            self.down()
+            layout.switch(self.home, monolith=monolith)
         with self.home.lock("up"):
             chosen = choose_runtime(runtime, self.home, progress)
             with self.home.changing_state() as state:
                 state.runtime = chosen
+            layout.prepare(self.home)
             if self._is_up():
                 self._undrain(self.runtime.instances())
             names = topology.with_dependencies([*(only or topology.parts()), "redis"])
@@ -116,6 +129,10 @@ class Stack:
             raise ShopError("The shop is not running. Run `shop up`.")
         if found := [each for each in instances if name in (each.name, each.part)]:
             return found
+        if name in layout.inside(self.home):
+            if name == "gateway":
+                return self.find(topology.MONOLITH)
+            raise layout.no_process(name)
         parts = ", ".join(dict.fromkeys(each.part for each in instances))
         raise ShopError(f"There is no {name!r}. Name an instance such as order-1, or: {parts}.")
 
@@ -142,7 +159,10 @@ class Stack:
         self._await_obedience()
 
     def inject(self, fault: Fault) -> None:
-        part = self.find(fault.target)[0].part
+        in_monolith = fault.target in layout.inside(self.home)
+        part = fault.target if in_monolith else self.find(fault.target)[0].part
+        if part == topology.MONOLITH:
+            raise ShopError("Name one of the monolith's modules, such as gateway or pricing.")
         if part in ("edge", "mail", "lab"):
             raise ShopError(f"{part} takes no injected faults. Kill or freeze it instead.")
         if fault.caller and fault.caller not in topology.parts():
@@ -175,7 +195,7 @@ class Stack:
         added = [each for each in self.find(part) if each.name not in before]
         self._undrain(added)
         waiting.until_ready(self.runtime, [each.name for each in added])
-        if part == "gateway":
+        if part in ("gateway", topology.MONOLITH):
             self._route()
         self._await_obedience()
 
@@ -195,6 +215,17 @@ class Stack:
         finally:
             if stand_in:
                 self.scale(part.name, len(siblings))
+
+    def extract(self, name: str, share: float) -> None:
+        """Run a module as a service beside the monolith, and send it this share of the calls."""
+        layout.require_extractable(self.home, name)
+        self.find(topology.MONOLITH)
+        if share:
+            if name in layout.inside(self.home):
+                self.runtime.scale(name, 1)
+            self.start(name)
+        change = {f"calls.any.{name}.extracted": share}
+        self.use_policy(policies.changed(self.switches.policy(), change))
 
     def _revive(self, instances: list[Instance]) -> None:
         for instance in instances:

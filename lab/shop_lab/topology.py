@@ -1,6 +1,7 @@
 """The shop's parts, as docker-compose.yml lists them. Both runtimes and the set-up jobs read it."""
 
-from dataclasses import dataclass
+import os
+from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
@@ -9,7 +10,8 @@ import yaml
 from shop_lab import project
 
 HTTP_PORT, RPC_PORT = 8000, 50051  # of every Python service, inside its container
-MONOLITH = "monolith"
+MONOLITH = "monolith"  # the name of a part, and of the profile that it is in
+PROFILES = "COMPOSE_PROFILES"
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,8 @@ class Part:
 def parts() -> dict[str, Part]:
     document = yaml.load((project.ROOT / "docker-compose.yml").read_bytes(), yaml.CSafeLoader)
     entries: dict[str, dict[str, Any]] = document["services"]
-    return {
+    active = {MONOLITH} & {*os.getenv(PROFILES, "").split(",")}
+    found = {
         name: Part(
             name,
             image=entry["image"],
@@ -57,8 +60,27 @@ def parts() -> dict[str, Part]:
             one_shot="restart" not in entry,
         )
         for name, entry in entries.items()
-        if "profiles" not in entry
+        if "profiles" not in entry or name in active
     }
+    if monolith := found.get(MONOLITH):
+        inside = (part for part in found.values() if part.scalable and part is not monolith)
+        held = [n for p in inside for secret in p.secrets for n in held_by_monolith(p.name, secret)]
+        found[MONOLITH] = replace(monolith, secrets=[*monolith.secrets, *held])
+    return found
+
+
+def enable_monolith() -> None:
+    """Make it a part, for this process and for the Compose commands that it runs."""
+    if MONOLITH not in parts():
+        os.environ[PROFILES] = f"{os.getenv(PROFILES, '')},{MONOLITH}".lstrip(",")
+        parts.cache_clear()
+
+
+def held_by_monolith(module: str, secret: str) -> list[str]:
+    """The files that a module's secret becomes in the monolith's one folder."""
+    if secret == "certificate":
+        return ["ca.pem", f"{module}.pem", f"{module}.key"]
+    return [f"{module}.{secret}" if secret == "database_password" else secret]
 
 
 def modules() -> list[Part]:
@@ -68,6 +90,8 @@ def modules() -> list[Part]:
 
 def instance_names(scaled: dict[str, int], *names: str) -> list[str]:
     """Of these parts. `scaled` has the numbers of replicas that differ from the file's."""
+    if MONOLITH in scaled:  # it takes the gateway's place, behind the edge too
+        names = tuple(dict.fromkeys(MONOLITH if name == "gateway" else name for name in names))
     return [
         f"{name}-{number}"
         for name in names

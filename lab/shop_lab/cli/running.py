@@ -15,6 +15,7 @@ from typer import Argument, Option, Typer
 
 from shop_lab import topology
 from shop_lab.errors import ShopError
+from shop_lab.monolith import layout
 from shop_lab.stack import Stack
 
 commands = Typer()
@@ -33,6 +34,9 @@ class RuntimeName(StrEnum):
 def up(
     runtime: Annotated[RuntimeName | None, Option(help="Default: Compose, where it works.")] = None,
     port: Annotated[int | None, Option(min=0, max=65535, help="Default: 8080, if free.")] = None,
+    monolith: Annotated[
+        bool, Option("--monolith", help="Run the gateway and every service in one process.")
+    ] = False,
 ) -> None:
     """Start the shop, and wait until it is ready. Safe to repeat."""
     stack, started = Stack(), time.monotonic()
@@ -40,13 +44,18 @@ def up(
         runtime,
         port,
         lambda step: print(f"{time.monotonic() - started:5.1f} s  {step}", flush=True),
+        monolith=monolith,
     )
     print(f"\nBazarghar is up, after {time.monotonic() - started:.0f} s.\n")
     _print_addresses(stack)
     shop = _how_to_call_shop()
     print("\nNow break it:\n")
-    print(f"  {shop} kill pricing     and go on shopping")
-    print(f"  {shop} start pricing")
+    if monolith:
+        print(f"  {shop} kill monolith    and the whole shop is gone")
+        print(f"  {shop} start monolith")
+    else:
+        print(f"  {shop} kill pricing     and go on shopping")
+        print(f"  {shop} start pricing")
     print(f"  {shop} audit            checks that nothing was lost")
     print(f"  {shop} down             stops the shop and keeps its data")
 
@@ -91,7 +100,10 @@ def logs(
     follow: Annotated[bool, Option("--follow", "-f", help="Keep printing.")] = False,
 ) -> None:
     """Print the end of the logs."""
-    runtime = Stack().runtime
+    stack = Stack()
+    runtime = stack.runtime
+    if name in layout.inside(stack.home):
+        name = topology.MONOLITH
     names = [each.name for each in runtime.instances() if name in (None, each.name, each.part)]
     names += [
         part.name for part in topology.parts().values() if part.one_shot and part.name == name

@@ -5,7 +5,7 @@ It shares the host's life: one port, one heartbeat, one event loop, and one deat
 """
 
 from collections.abc import Mapping
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 
@@ -17,17 +17,27 @@ from shop_chassis.faults import Faults
 from shop_chassis.migrations import migrate
 from shop_chassis.policy import Policy
 from shop_chassis.service import Service
+from shop_lab import topology
 from shop_lab.monolith.facade import Facade
 
 
 class Module(Service):
     def __init__(self, name: str, host: Service, modules: Mapping[str, Service]) -> None:
-        secrets = host.settings.secrets / host.name
-        super().__init__(name, host.settings.model_copy(update={"secrets": secrets}))
         self._host = host
         self._modules = modules
+        super().__init__(name, host.settings)
         self.health, self.probes = host.health, host.probes
         self.control = _SharedControl(host, name)
+
+    def secret(self, name: str) -> str:
+        (held_as,) = topology.held_by_monolith(self.name, name)
+        return self._host.secret(held_as)
+
+    @cached_property
+    def identity(self) -> wire.Identity:
+        """For calls that leave the process, which go out under the module's own name."""
+        names = topology.held_by_monolith(self.name, "certificate")
+        return wire.Identity(*(self._host.secret(name).encode() for name in names))
 
     def connect(self, contract: ModuleType) -> RpcClient:
         callee = wire.owner_of(contract)

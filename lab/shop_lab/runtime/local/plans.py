@@ -56,8 +56,7 @@ class Planner:
     def _python(self, part: Part, name: str) -> Plan:
         peers = {
             other.name: f"127.0.0.1:{self._ports[f'{other.name}-1:{RPC_PORT}']}"
-            for other in topology.parts().values()
-            if other.scalable
+            for other in topology.modules()
         }
         environment = {
             "SHOP_INSTANCE": name,
