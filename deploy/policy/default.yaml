@@ -29,7 +29,7 @@ calls: # by caller, then callee. `any` matches all, and the more specific entry 
     notification: {timeout: 550ms, try_timeout: 300ms, bulkhead: 100}
     account: {timeout: 2s, try_timeout: 2s, bulkhead: 50} # hashing a password is slow on purpose
     order: {timeout: 1s, try_timeout: 500ms, batches: 4}
-    redis: {timeout: 250ms, try_timeout: 250ms}
+    redis: {timeout: 450ms, try_timeout: 450ms}
 
   order:
     payment: {batches: 8}

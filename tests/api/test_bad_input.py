@@ -100,8 +100,8 @@ def test_a_misspelt_sign_in_does_not_pass_for_a_guest(stranger):
 
 
 def test_too_many_products_are_counted_before_they_are_checked(staff):
-    response = staff.put("/staff/products", json={"products": dict.fromkeys(range(501))})
-    assert response.json()["detail"] == "products: must hold 500 products at most"
+    response = staff.put("/staff/products", json={"products": dict.fromkeys(range(101))})
+    assert response.json()["detail"] == "products: must hold 100 products at most"
 
 
 def test_json_sent_as_a_form_is_told_the_content_type(guest):

@@ -15,7 +15,7 @@ from shop_gateway.facade.shop import Shop
 from shop_gateway.facade.staff import ProductChange
 
 STAFF = V1 + "/staff"
-MOST_PRODUCTS = 500  # in one request
+MOST_PRODUCTS = 100  # in one request; more would not fit in the time that a call is given
 
 
 @dataclass

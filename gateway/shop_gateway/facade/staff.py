@@ -84,10 +84,10 @@ class Staff:
             texts = change.model_dump(exclude={"price_minor", "available"}, exclude_none=True)
             names.changes.add(sku=sku, only_if_new=only_new, **texts)
         await self._fan_out(self._price(prices), self._stock(stock))
-        created = (await self._put(names)).created
+        await self._put(names)
         for sku in changes:
             self._products.forget(sku)
-        return list(created)
+        return [not before.sku for before in known]
 
     async def put_coupon(
         self, coupon: pricing.Coupon, *, only_new: bool = False

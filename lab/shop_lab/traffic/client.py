@@ -90,7 +90,7 @@ class Client:
         connection.transport.write(f"{head}\r\n".encode() + content)
         timer = loop.call_later(self.timeout, connection.transport.abort)
         try:
-            reply = await answer
+            reply: Reply = await answer
         except asyncio.CancelledError:
             connection.transport.abort()
             raise

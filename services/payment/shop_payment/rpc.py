@@ -9,6 +9,7 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextvars import Context
 from functools import partial
+from typing import TypeAlias
 
 from opentelemetry.trace import SpanKind
 
@@ -25,7 +26,7 @@ from shop_payment.store import Store
 PATIENCE = 0.1  # seconds
 
 Work = Callable[[], Awaitable[Status]]
-Answer = pb.PaymentStatus.ValueType
+Answer: TypeAlias = pb.PaymentStatus.ValueType
 
 
 class PaymentRpc:
