@@ -3,6 +3,7 @@ import re
 import pytest
 
 from tests.clients import eventually, unique
+from tests.pages.visitor import PASSWORD
 
 HILSA = "FISH-HILSA-1KG"
 
@@ -88,6 +89,24 @@ def test_static_files_are_cached_for_good_under_their_hash_only(visitor):
 )
 def test_a_product_says_how_much_is_left(visitor, staff, units, badge):
     assert badge in visitor.open(f"/products/{staff.new_product(available=units)}").text
+
+
+def test_a_product_shows_what_was_bought_with_it(visitor, staff, guest):
+    one, other = staff.new_product(), staff.new_product()
+    guest.buy({one: 1, other: 1})
+    eventually(lambda: visitor.open(f"/products/{one}").skus == [other])
+
+
+def test_reviews_come_a_page_at_a_time(visitor, staff, guest):
+    sku = staff.new_product()
+    for number in range(11):
+        account = {"email": f"{unique('r')}@example.com", "password": PASSWORD, "name": "Rina"}
+        guest.use(guest.post("/accounts", json=account))
+        guest.put(f"/products/{sku}/review", json={"rating": 4, "text": f"Number {number}."})
+    first = visitor.open(f"/products/{sku}")
+    assert "4.0 · 11 reviews" in first.text
+    assert "Number 0." not in first.text
+    assert "Number 0." in visitor.open(first.next).text
 
 
 def test_bengali_has_its_own_words_digits_and_messages(visitor, staff):

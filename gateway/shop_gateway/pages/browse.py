@@ -11,6 +11,7 @@ from shop_gateway.api.products import SORTS
 from shop_gateway.facade.products import Search, Shelf
 from shop_gateway.facade.shop import Shop
 from shop_gateway.pages.forms import OrBlank, Taka, Typed
+from shop_gateway.pages.language import Language
 from shop_gateway.pages.responses import redirect
 from shop_gateway.pages.site import Access, Site
 from shop_gateway.pages.views import View
@@ -54,11 +55,17 @@ def cursor_of(visit: Visit) -> str:
 
 
 def add_pages(site: Site, shop: Shop) -> None:
+    last_named: dict[Language, tuple[object, tuple[Aisle, ...]]] = {}
+
     async def aisles(visit: Visit) -> tuple[Aisle, ...]:
         if (found := await shop.products.categories()) is None:
             visit.degraded.add("catalog")
-        pick = visit.language.pick
-        return tuple([Aisle(each.slug, pick(each.name, each.name_bn)) for each in found or ()])
+        last, named = last_named.get(visit.language, (None, ()))
+        if found is not last:  # it is the same list until the cache loads it again
+            pick = visit.language.pick
+            named = tuple(Aisle(each.slug, pick(each.name, each.name_bn)) for each in found or ())
+            last_named[visit.language] = found, named
+        return named
 
     async def shelf(visit: Visit, search: Search) -> Shelf:
         found = await shop.products.search(search)
@@ -66,12 +73,22 @@ def add_pages(site: Site, shop: Shop) -> None:
         return found
 
     async def listing(visit: Visit, **fixed: str) -> View:
+        query = visit.query
         try:
-            search = visit.query.read(Filters, **fixed).search()
+            search = query.read(Filters, **fixed).search()
         except Invalid:
-            return View("listing.html", 422, aisles=await aisles(visit), shelf=None)
-        everything, found = await shop.fan_out(aisles(visit), shelf(visit, search))
-        return View("listing.html", aisles=everything, shelf=found)
+            everything, found = await aisles(visit), None
+        else:
+            everything, found = await shop.fan_out(aisles(visit), shelf(visit, search))
+        return View(
+            "listing.html",
+            200 if found else 422,
+            aisles=everything,
+            aisle=None,
+            shelf=found,
+            words=query.value("q").strip(),
+            filters=[query.value(name)[:100] for name in ("category", "sort", "min", "max")],
+        )
 
     @site.page("/products/{sku}", Access.PUBLIC, prices=True)
     async def product(visit: Visit) -> View:
@@ -95,20 +112,17 @@ def add_pages(site: Site, shop: Shop) -> None:
     async def category(visit: Visit) -> View:
         slug = visit.params["slug"]
         view = await listing(visit, category=slug)
-        view.context["aisle"] = aisle = next(
-            (each for each in view.context["aisles"] if each.slug == slug), None
-        )
-        if aisle:
-            return view
+        for aisle in view.context["aisles"]:
+            if aisle.slug == slug:
+                view.context["aisle"] = aisle
+                return view
         if "catalog" in visit.degraded:
             raise Unavailable("catalog", "nothing cached")
         raise NotFound("no-such-category", "There is no such category.")
 
     @site.page("/search", Access.PUBLIC, prices=True)
     async def search(visit: Visit) -> View:
-        view = await listing(visit)
-        view.context["aisle"] = None
-        return view
+        return await listing(visit)
 
     @site.page("/categories", Access.PUBLIC)
     async def categories(visit: Visit) -> View:

@@ -1,14 +1,14 @@
 """English and Bengali: words, digits, money and dates.
 
 A translation is looked up by its English text. Babel takes tens of microseconds for one amount,
-and a page has dozens, so amounts are remembered.
+and a page has dozens, so amounts and dates are remembered.
 """
 
 import re
 import tomllib
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,8 +32,9 @@ class Language:
         for file in (_TRANSLATIONS / code).glob("*.toml"):
             self.phrases |= tomllib.loads(file.read_text("utf-8"))
         self._digits = str.maketrans("0123456789", digits)
-        self._time_format = time_format
         self.money = lru_cache(4096)(self._money)
+        self.day = lru_cache(1024)(partial(self._date, pattern="d MMMM y"))
+        self.moment = lru_cache(1024)(partial(self._date, pattern=f"d MMMM y, {time_format}"))
         self.number = lru_cache(1024)(self._number)
 
     def say(self, english: str, **parts: object) -> str:
@@ -54,12 +55,6 @@ class Language:
     def pick(self, english: str, bengali: str) -> str:
         """One of a product's two texts. The Bengali one may be missing."""
         return (self.code == "bn" and bengali) or english
-
-    def day(self, milliseconds: int) -> str:
-        return self._date(milliseconds, "d MMMM y")
-
-    def moment(self, milliseconds: int) -> str:
-        return self._date(milliseconds, f"d MMMM y, {self._time_format}")
 
     def currency_name(self, code: str) -> str:
         return numbers.get_currency_name(code, locale=self.code)

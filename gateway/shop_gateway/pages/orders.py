@@ -53,7 +53,10 @@ def add_pages(site: Site, shop: Shop) -> None:
             if order == told:
                 yield b"event: unchanged\ndata:\n\n"  # silence would mean a frozen gateway
             else:
-                html = (await view_of("parts/order.html", visit, told := order)).render(visit)
+                try:
+                    html = (await view_of("parts/order.html", visit, told := order)).render(visit)
+                except Unavailable:  # the policy forbids doing without the names
+                    return
                 yield b"data: %b\n\n" % orjson.dumps({"status": order.status, "html": html})
             if (pause := LOOK_EVERY.get(stage_of(order))) is None:
                 return

@@ -5,7 +5,7 @@ a template, so `"Cart"|t` and `"shop.css"|static` cost nothing when a page is re
 """
 
 import zlib
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, MutableMapping
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,12 +17,21 @@ from shop_gateway import fields
 from shop_gateway.facade.products import Offer
 from shop_gateway.pages import assets
 from shop_gateway.pages.forms import Form
-from shop_gateway.pages.language import LANGUAGES, Currency, Language
+from shop_gateway.pages.language import ENGLISH, LANGUAGES, Currency, Language
 from shop_gateway.pages.visit import Visit
 
 FOLDER = Path(__file__).parents[1] / "templates"
 PLENTY = 10  # units; a page gives the count only below this
 TINTS = 6
+MACROS = "controls", "goods", "browsing"  # files in parts/ that every template can use
+BUSIEST = (
+    "layout.html",
+    "home.html",
+    "listing.html",
+    "product.html",
+    "parts/card.html",
+    "error.html",
+)
 
 
 class View:
@@ -54,7 +63,7 @@ class Card(NamedTuple):
 def _cards(language: Language, offers: Iterable[Offer], currency: Currency | None) -> Markup:
     rendered = []
     for offer in offers:
-        entry, units = offer.entry, offer.available
+        entry = offer.entry
         rendered.append(
             _card(
                 language,
@@ -64,7 +73,7 @@ def _cards(language: Language, offers: Iterable[Offer], currency: Currency | Non
                 entry.category,
                 offer.price_minor,
                 "pricing" in offer.degraded,
-                units and min(units, PLENTY),
+                _up_to_plenty(offer.available),
                 currency,
             )
         )
@@ -76,10 +85,19 @@ def _card(language: Language, *shown: Any) -> str:
     return ENVIRONMENTS[language].get_template("parts/card.html").render(card=Card(*shown))
 
 
-@lru_cache(128)
-def _fragment(language: Language, template: str, *values: Hashable) -> Markup:
-    """A part of a page that depends on nothing but these values."""
-    return Markup(ENVIRONMENTS[language].get_template(template).render(values=values))
+@lru_cache(256)
+def _remembered(macro: Callable[..., Markup], *arguments: Hashable) -> Markup:
+    """For a macro that depends on nothing but its arguments, which take few values."""
+    return macro(*arguments)
+
+
+def _up_to_plenty(units: int | None) -> int | None:
+    return units and min(units, PLENTY)
+
+
+class _Environment(Environment):
+    def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
+        return self.globals  # Jinja's own is a ChainMap, which each render would copy slowly
 
 
 def _icon(name: str) -> Markup:
@@ -88,7 +106,7 @@ def _icon(name: str) -> Markup:
 
 
 def _environment(language: Language) -> Environment:
-    environment = Environment(
+    environment = _Environment(
         loader=FileSystemLoader(FOLDER),
         autoescape=True,
         undefined=StrictUndefined,
@@ -112,9 +130,19 @@ def _environment(language: Language) -> Environment:
         "icon": _icon,
         "tint": lambda category: f"tint-{zlib.crc32(category.encode()) % TINTS}",
         "cards": partial(_cards, language),
-        "fragment": partial(_fragment, language),
+        "remembered": _remembered,
+        "up_to_plenty": _up_to_plenty,
     }
+    for name in MACROS:
+        environment.globals[name] = environment.get_template(f"parts/{name}.html").module
     return environment
+
+
+def warm_up() -> None:
+    """Compile ahead what most visitors need. Compiling it all would slow every start."""
+    for name in BUSIEST:
+        ENVIRONMENTS[ENGLISH].get_template(name)
+    ENGLISH.money(0)
 
 
 ENVIRONMENTS = {language: _environment(language) for language in LANGUAGES.values()}
