@@ -29,9 +29,8 @@ def page(visit: Visit, view: View) -> Response:
     response = Response(view.render(visit), view.status, media_type="text/html")
     if problem := visit.form.problem:
         response.status_code = problem.status
-        response.headers.update(problem.own_headers)
-    if response.status_code in (429, 503):
-        response.headers["retry-after"] = "1"
+        for name in problem.headers.keys() & {"allow", "retry-after"}:
+            response.headers[name] = problem.headers[name]
     return response
 
 
