@@ -50,13 +50,13 @@ def read(file: Path) -> Drill:
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ShopError(f"{file}:{line}: {error.problem}") from None
-    except (OSError, yaml.YAMLError, RecursionError) as error:
-        raise ShopError(f"{file}: it cannot be read: {error}") from None
     except ValidationError as error:
         mistakes = [(*_locate(each, lines), _cause(each)) for each in error.errors()]
         # A misspelt key is also a missing one, and the first says more.
         line, place, cause = min(mistakes, key=lambda each: (each[2] == "it is missing", each[0]))
         raise ShopError(f"{file}:{line}: {place}: {cause}") from None
+    except (OSError, ValueError, yaml.YAMLError, RecursionError) as error:
+        raise ShopError(f"{file}: it cannot be read: {error}") from None
 
 
 def _plain(loader: Any, node: yaml.Node | None, place: Place, lines: dict[Place, int]) -> Any:

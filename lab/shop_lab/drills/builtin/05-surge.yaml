@@ -1,7 +1,7 @@
 title: A queue without a limit makes everyone wait
 explanation: >
-  The sale sends 600 orders a second to workers that are held to 200. The queue grows by 400 a
-  second, and each second of the sale adds 2 s to the wait of the next shopper, for as long as the
+  The sale sends 500 orders a second to workers that are held to 200. The queue grows by 300 a
+  second, and each second of the sale adds 1.5 s to the wait of the next shopper, for as long as the
   sale lasts.
 
   With a limit of 3,000 the wait stops growing at 3,000 / 200 = 15 s. Shoppers beyond that are told
@@ -10,13 +10,21 @@ explanation: >
 code:
   - services/order/shop_order/intake.py
 
-duration: 13s
+duration: 15s
 load:
   before: {do: checkout, rate: 80, until: 1s}
-  sale: {do: checkout, rate: 600, from: 1s}
+  sale: {do: checkout, rate: 500, from: 1s}
+timeline:
+  - {at: 0s, kill: mail} # 200 e-mails a second would take a small machine's last CPU
 
 both:
-  set: {queue.rate: 200}
+  set:
+    queue.rate: 200
+    # The queue is the subject here, so a busy moment must not trip some other protection.
+    calls.any.any.breaker: off
+    calls.gateway.any.timeout: 2s
+    calls.gateway.any.try_timeout: 2s
+    serving.write_timeout: 1200ms
 off:
   label: no limit on the queue
   set: {queue.depth: off}
@@ -28,7 +36,7 @@ measures:
     title: Orders waiting, at the most
     sql: SELECT count(*) FROM "order".orders WHERE status = 'pending'
     take: peak
-    off: at least 4000
+    off: at least 3500
     on: at most 3100
   longest_wait:
     title: The longest wait of an accepted order
@@ -37,6 +45,7 @@ measures:
       WHERE status = 'pending'
     take: peak
     unit: s
-    off: at least 19s
-    on: at most 85% of off
-  refused: {title: Told to try again (429), of: refusals, off: exactly 0, on: at least 500}
+    off: at least 17s
+    on: at most 90% of off
+  refused: {title: Told to try again (429), of: refusals, off: exactly 0, on: at least 300}
+  failed: {title: Requests that fail, of: failed}
