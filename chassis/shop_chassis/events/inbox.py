@@ -86,8 +86,8 @@ class Inbox:
             """WITH moved AS (
                    INSERT INTO inbox_horizons VALUES ($1, $2) ON CONFLICT (producer) DO UPDATE
                    SET handled_until = greatest(inbox_horizons.handled_until, $2))
-               DELETE FROM inbox WHERE event_id IN (
-                   SELECT event_id FROM inbox WHERE producer = $1 AND created_at < $2 LIMIT $3)
+               DELETE FROM inbox WHERE event_id = ANY(ARRAY(
+                   SELECT event_id FROM inbox WHERE producer = $1 AND created_at < $2 LIMIT $3))
                RETURNING 1""",
             self._producer,
             horizon,

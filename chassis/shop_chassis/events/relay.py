@@ -63,7 +63,8 @@ class Relay:
         await self._database.write(
             "outbox.mark",
             """UPDATE outbox SET epoch = $1, position = string_to_array(sent.entry, '-')::bigint[]
-               FROM unnest($2::uuid[], $3::text[]) AS sent (id, entry) WHERE outbox.id = sent.id""",
+               FROM unnest($2::uuid[], $3::text[]) AS sent (id, entry)
+               WHERE outbox.id = sent.id AND outbox.id = ANY($2)""",
             epoch,
             [row["id"] for row in rows],
             [entry_id.decode() for entry_id in entry_ids],
@@ -83,10 +84,10 @@ class Relay:
         (pruned,) = await self._database.write(
             "outbox.prune",
             """WITH pruned AS (
-                   DELETE FROM outbox WHERE id IN (
+                   DELETE FROM outbox WHERE id = ANY(ARRAY(
                        SELECT id FROM outbox
                        WHERE epoch = $1 AND position < $2 AND created_at < now() - $3::interval
-                       LIMIT $4)
+                       LIMIT $4))
                    RETURNING id)
                SELECT (SELECT count(*) FROM pruned),
                       least(now(), (SELECT min(created_at) FROM outbox)) - $3 AS horizon""",
@@ -118,7 +119,7 @@ class Relay:
         await self._database.write(
             "outbox.requeue",
             """UPDATE outbox SET epoch = NULL, position = NULL
-               WHERE id IN (SELECT id FROM outbox WHERE epoch <> $1 LIMIT 50000)""",
+               WHERE id = ANY(ARRAY(SELECT id FROM outbox WHERE epoch <> $1 LIMIT 50000))""",
             self._epoch,
         )
         return self._epoch
