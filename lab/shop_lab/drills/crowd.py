@@ -14,6 +14,7 @@ from shop_lab.traffic.shoppers import API, Shoppers
 
 LONGEST = 3600  # seconds; a stream with no end of its own runs until it is stopped
 WARM_WITHIN, GOOD_IN_A_ROW = 30, 4
+_BROWSING = ("home", "search", *["category"] * 2, *["product"] * 6)
 
 Truths = dict[str, dict[str, Any]]  # by path: what the shop answered before anything was changed
 
@@ -97,8 +98,8 @@ class Crowd:
             elif stream.do == "checkout":
                 reply = await shoppers.checkout(0, [self._any_sku(stream)])
             elif stream.do:
-                action = shoppers.browsing() if stream.do == "browse" else None
-                reply = await (action or getattr(shoppers, stream.do))(0)
+                action = shoppers.random.choice(_BROWSING) if stream.do == "browse" else stream.do
+                reply = await getattr(shoppers, action)(0)
             else:
                 reply = await shoppers.client.send("GET", path)
             if NO_ANSWER < reply.status < 500:

@@ -3,13 +3,11 @@
 import asyncio
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import suppress
 from time import monotonic
 
 import asyncpg
 
 from shop_lab import topology
-from shop_lab.drills import tables
 from shop_lab.drills.measures import Measure, Points
 from shop_lab.errors import ShopError
 from shop_lab.runtime import Instance
@@ -30,6 +28,17 @@ class Gauges:
         # By measure, then by process, so that a counter's total outlives a restart.
         self._counts: dict[str, Counter[int]] = {name: Counter() for name in self._measures}
         self._readings: dict[str, Points] = {name: [] for name in self._measures}
+
+    async def open(self) -> None:
+        """Take the first readings."""
+        url = self._stack.database_url("audit")
+        self._postgres = await asyncpg.create_pool(url, min_size=0, max_size=1, timeout=2)
+        await self.read()
+
+    async def close(self) -> None:
+        """Take the last."""
+        await self.read()
+        self._postgres.terminate()
 
     def since(self, began: float) -> dict[str, Points]:
         return {n: [(max(0, at - began), v) for at, v in p] for n, p in self._readings.items()}
@@ -73,13 +82,12 @@ class Gauges:
 
     async def _query(self, sql: str) -> float | None:
         """No reading while Postgres is down, which may be the drill's own doing."""
-        with suppress(OSError, asyncpg.OperatorInterventionError, asyncpg.PostgresConnectionError):
-            async with tables.connected(self._stack, "audit") as connection:
-                try:
-                    return float(await connection.fetchval(sql, timeout=5) or 0)
-                except (asyncpg.SyntaxOrAccessError, asyncpg.DataError, TypeError, ValueError) as e:
-                    raise ShopError(f"A measure's SQL gives no number: {e}\n{sql}") from None
-        return None
+        try:
+            return float(await self._postgres.fetchval(sql, timeout=5) or 0)
+        except (asyncpg.SyntaxOrAccessError, asyncpg.DataError, TypeError, ValueError) as error:
+            raise ShopError(f"A measure's SQL gives no number: {error}\n{sql}") from None
+        except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError):
+            return None
 
 
 async def _scrape(instance: Instance) -> list[tuple[str, dict[str, str], int]]:

@@ -53,7 +53,7 @@ async def _half(throwaway: Throwaway, drill: Drill, setup: Setup, truths: Truths
     await tables.execute(stack, setup.sql, crowd.guest_ids)
     await crowd.warm_up()
     await asyncio.gather(*(step.take(stack) for step in setup.timeline if step.at == 0))
-    await gauges.read()
+    await gauges.open()
 
     began, stop = monotonic(), asyncio.Event()
     async with asyncio.TaskGroup() as tasks:
@@ -73,7 +73,7 @@ async def _half(throwaway: Throwaway, drill: Drill, setup: Setup, truths: Truths
         await asyncio.to_thread(throwaway.mend)
         await tables.settle(stack)
         reading.cancel()
-    await gauges.read()
+    await gauges.close()
     record.answers, record.readings = crowd.answers, gauges.since(began)
 
     await tables.execute(stack, setup.undo)

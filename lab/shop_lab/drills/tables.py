@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from time import monotonic
 from typing import Any
 
@@ -25,6 +25,17 @@ _TABLES = """
     FROM information_schema.columns JOIN information_schema.tables USING (table_schema, table_name)
     WHERE table_schema = ANY($1) AND table_type = 'BASE TABLE' AND is_generated = 'NEVER'
     GROUP BY table_schema, table_name"""
+# TRUNCATE also forgets a table's statistics, so that queries are planned as in a new shop.
+_RESTORE = """
+    DO $$ BEGIN
+        IF EXISTS (SELECT FROM {saved}) THEN
+            DELETE FROM {live};
+            INSERT INTO {live} ({columns}) OVERRIDING SYSTEM VALUE
+            SELECT {columns} FROM {saved} ON CONFLICT DO NOTHING;
+        ELSIF pg_relation_size('{live}') > 0 THEN
+            TRUNCATE {live} CASCADE;
+        END IF;
+    END $$"""
 
 
 @asynccontextmanager
@@ -55,14 +66,18 @@ async def save(stack: Stack) -> str:
     async with connected(stack) as connection:
         for live, saved, columns in await connection.fetch(_TABLES, schemas):
             saving.append(f"CREATE TABLE {saved} AS SELECT {columns} FROM {live}")
-            restoring.append(
-                f"""DELETE FROM {live};
-                    INSERT INTO {live} ({columns}) OVERRIDING SYSTEM VALUE
-                    SELECT {columns} FROM {saved} ON CONFLICT DO NOTHING"""
-            )
+            restoring.append(_RESTORE.format(live=live, saved=saved, columns=columns))
         async with connection.transaction(isolation="repeatable_read"):
             await connection.execute(";".join(saving))
     return ";".join(restoring)
+
+
+async def restore(stack: Stack, script: str) -> None:
+    async with connected(stack) as connection:
+        while True:
+            with suppress(asyncpg.DeadlockDetectedError):  # with the live view's audit, say
+                await connection.execute(script)
+                return
 
 
 async def settle(stack: Stack) -> None:

@@ -30,7 +30,7 @@ class Throwaway:
         self._restoring = await tables.save(self.stack)
 
     async def restore_data(self) -> None:
-        await tables.execute(self.stack, [self._restoring])
+        await tables.restore(self.stack, self._restoring)
 
     def arrange(self, setup: Setup) -> None:
         """Restart only the parts that this set-up wants otherwise than the last one did."""

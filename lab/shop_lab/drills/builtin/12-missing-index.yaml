@@ -28,7 +28,7 @@ both:
     FROM generate_series(1, 500000) AS n, CAST(lpad(to_hex(n), 32, '0') AS uuid) AS id,
         CAST(current_setting('drill.guests') AS uuid[]) AS guests;
     ANALYZE "order".orders;
-  undo: TRUNCATE "order".orders; ANALYZE "order".orders
+  undo: TRUNCATE "order".orders
   set:
     calls.gateway.order.timeout: 5s
     calls.gateway.order.try_timeout: 5s
