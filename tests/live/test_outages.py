@@ -8,6 +8,7 @@ from shop_lab.agent import keeper
 from tests.clients import eventually
 
 
+@pytest.mark.long
 def test_it_tells_a_frozen_store_from_a_killed_one_and_still_sees_the_services(breakable, lab):
     lab.shows("order", "ready")
     breakable.freeze("redis")

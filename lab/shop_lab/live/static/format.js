@@ -1,6 +1,6 @@
 export const whole = (number) => Math.round(number).toLocaleString("en");
 
-export const rate = (number) => (number > 0 && number < 0.95 ? number.toFixed(1) : whole(number));
+export const rate = (number) => (number >= 0.05 && number < 0.95 ? number.toFixed(1) : whole(number));
 
 export const counted = (number, noun) => `${whole(number)} ${noun}${number === 1 ? "" : "s"}`;
 
