@@ -4,7 +4,7 @@ SOURCES := chassis gateway lab $(wildcard services/*)
 LOAD_OPTIONS := $(if $(RATE),--rate $(RATE)) $(if $(DURATION),--duration $(DURATION))
 CONTRACTS := $(wildcard proto/shop/*/*/*.proto)
 
-.PHONY: up down status load surge drills bench test chaos test-compose lint format proto lock
+.PHONY: up down status load surge drills bench test chaos test-compose test-kubernetes lint format proto lock
 
 up: .venv/installed ## Install what is needed, start the shop and print its URLs
 	@$(BIN)/shop up
@@ -32,6 +32,9 @@ chaos: .venv/installed-dev ## Every kill, freeze and crash point, and the soak
 
 test-compose: .venv/installed-dev ## The Compose runtime, on a real engine
 	$(BIN)/python -m tests.compose.engine $(BIN)/pytest tests/compose -m long -rs
+
+test-kubernetes: .venv/installed-dev ## The manifests, against a real kube-apiserver
+	$(BIN)/pytest tests/kubernetes -m long
 
 test: .venv/installed-dev ## Run the tests, on a stack of their own
 	$(BIN)/pytest

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from shop_chassis.faults import Fault
-from shop_lab import policies, topology
+from shop_lab import connections, policies, topology
 from shop_lab.agent import keeper
 from shop_lab.errors import ShopError
 from shop_lab.home import Home, State
@@ -24,6 +24,7 @@ URLS = {
     "mail": ("mail", 8025),
 }
 OBEY_WITHIN = 5  # seconds for a switch to reach every process
+MOST_REPLICAS = 16  # of one part; they all share this one machine
 
 
 class Stack:
@@ -186,18 +187,14 @@ class Stack:
     def scale(self, name: str, replicas: int) -> None:
         part = self.find(name)[0].part
         _require_scalable(part, "scaled")
-        if name != part or replicas < 1:
+        if name != part or not 1 <= replicas <= MOST_REPLICAS:
             raise ShopError(
-                f"Give a service and at least one replica, as in `shop scale {part} 2`."
+                f"Give a service and 1 to {MOST_REPLICAS} replicas, as in `shop scale {part} 2`."
             )
-        before = {each.name for each in self.find(part)}
-        self.runtime.scale(part, replicas)
-        added = [each for each in self.find(part) if each.name not in before]
-        self._undrain(added)
-        waiting.until_ready(self.runtime, [each.name for each in added])
-        if part in ("gateway", topology.MONOLITH):
-            self._route()
-        self._await_obedience()
+        with self.home.lock("scale"):
+            if replicas > len(self.find(part)):
+                connections.require_room(self.home.state(), part, replicas)
+            self._resize(part, replicas)
 
     def roll(self, name: str) -> None:
         """Replace instances one by one. A lone instance gets a stand-in for the while."""
@@ -208,13 +205,23 @@ class Stack:
         self.runtime.build()
         try:
             if stand_in:
-                self.scale(part.name, len(siblings) + 1)
+                self._resize(part.name, len(siblings) + 1)
             for instance in instances:
                 self.runtime.stop(instance.name)
                 self._revive([instance])
         finally:
             if stand_in:
-                self.scale(part.name, len(siblings))
+                self._resize(part.name, len(siblings))
+
+    def _resize(self, part: str, replicas: int) -> None:
+        before = {each.name for each in self.find(part)}
+        self.runtime.scale(part, replicas)
+        added = [each for each in self.find(part) if each.name not in before]
+        self._undrain(added)
+        waiting.until_ready(self.runtime, [each.name for each in added])
+        if part in ("gateway", topology.MONOLITH):
+            self._route()
+        self._await_obedience()
 
     def extract(self, name: str, share: float) -> None:
         """Run a module as a service beside the monolith, and send it this share of the calls."""
@@ -222,6 +229,7 @@ class Stack:
         self.find(topology.MONOLITH)
         if share:
             if name in layout.inside(self.home):
+                connections.require_room(self.home.state(), name, 1)
                 self.runtime.scale(name, 1)
             self.start(name)
         change = {f"calls.any.{name}.extracted": share}

@@ -33,6 +33,12 @@ def write_all(root: Path, *, hand_over: bool) -> None:
                     write_whole(folder / name, content, owner)
 
 
+def file_names(part: topology.Part) -> list[str]:
+    """In the part's folder."""
+    several = {"certificate": ["ca.pem", "key.pem", "cert.pem"]}
+    return [name for secret in part.secrets for name in several.get(secret, [secret])]
+
+
 def _files(secret: str, holder: str, originals: Path) -> dict[str, bytes]:
     def kept(name: str, make: Callable[[], bytes] = _password) -> bytes:
         if not (originals / name).exists():

@@ -1,0 +1,3 @@
+resources: [../../template]
+labels: [{pairs: {app.kubernetes.io/name: gateway}, includeSelectors: true}]
+transformers: [../../naming]

@@ -1,0 +1,39 @@
+import asyncpg
+import pytest
+
+from shop_lab import connections
+from shop_lab.errors import ShopError
+from shop_lab.home import State
+from tests.clients import shop_command
+from tests.running.checkout import pids
+
+
+def test_the_last_replica_that_fits_is_allowed_and_the_next_is_refused():
+    # Eight other pools of 5, a stand-in's 5 and 10 for the rest leave 45 of 100.
+    connections.require_room(State(), "order", 9)
+    with pytest.raises(ShopError, match="could need 105 connections, and Postgres allows 100"):
+        connections.require_room(State(), "order", 10)
+
+
+def test_other_services_replicas_and_pool_sizes_count():
+    state = State(replicas={"catalog": 3}, environment={"catalog": {"SHOP_POOL_SIZE": "11"}})
+    connections.require_room(state, "order", 3)
+    with pytest.raises(ShopError, match="33  catalog, 3 × 11"):
+        connections.require_room(state, "order", 4)
+
+
+def test_scale_refuses_with_the_sum_and_starts_nothing(stack):
+    before = pids(stack)
+    refused = shop_command(stack.home, "scale", "order", "12", check=False)
+    assert refused.returncode == 1
+    assert "60  order, 12 × 5" in refused.stderr
+    assert pids(stack) == before
+
+
+async def test_the_sum_uses_the_server_s_real_limit_and_reserve(stores):
+    connection = await asyncpg.connect(stores.database_url("postgres"))
+    most = await connection.fetchval("SHOW max_connections")
+    reserve = await connection.fetchval("SHOW superuser_reserved_connections")
+    await connection.close()
+    assert int(most) == connections.limit(stores.home.state())
+    assert int(reserve) == connections.OTHERS["Postgres's reserve"]
