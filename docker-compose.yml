@@ -13,7 +13,7 @@ x-image: &image
 
 x-environment: &environment
   SHOP_HOST: 0.0.0.0
-  SHOP_PUBLIC_URL: http://localhost:${SHOP_PORT:-8080}
+  SHOP_PUBLIC_URL: http://127.0.0.1:${SHOP_PORT:-8080}
   SHOP_REDIS_URL: redis://redis:6379
   SHOP_DATABASE_URL: postgresql://postgres:5432/shop
   OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-http://lab:8000}
@@ -34,6 +34,9 @@ x-healthcheck: &healthcheck
 x-service: &service
   <<: *image
   restart: unless-stopped
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: [no-new-privileges]
   environment: *environment
   x-secrets: [certificate, database_password, redis_password]
   depends_on:

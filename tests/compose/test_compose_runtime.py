@@ -69,6 +69,11 @@ def test_a_purchase_is_charged_once_and_confirmed_by_mail(stack, sku, guest):
     eventually(lambda: mail_to(stack, address), 20)
 
 
+def test_the_pages_and_the_live_view_open(stack, sku):
+    assert sku in httpx.get(f"{stack.url('shop')}/products/{sku}").raise_for_status().text
+    httpx.get(stack.url("lab")).raise_for_status()
+
+
 def test_instances_register_under_the_names_that_status_shows(stack):
     registered = {each.instance for each in stack.switches.registry()}
     assert {"gateway-1", "gateway-2", "order-1", "provider-1"} <= registered <= set(states(stack))
@@ -186,6 +191,29 @@ def test_down_then_up_keeps_the_orders_though_the_port_is_taken(docker, shop, st
         shop("up")
     guest.base_url = stack.url("shop") + "/api/v1"
     guest.reaches(order["id"], "paid")
+
+
+def test_a_restore_brings_back_the_products_of_its_backup(shop, stack, sku, tmp_path):
+    shop("backup", tmp_path / "shop.dump")
+    with Staff(stack) as staff:
+        later = staff.new_product()
+    shop("restore", tmp_path / "shop.dump")
+    assert httpx.get(f"{stack.url('shop')}/api/v1/products/{sku}").status_code == 200
+    assert httpx.get(f"{stack.url('shop')}/api/v1/products/{later}").status_code == 404
+
+
+def test_the_monolith_takes_over_the_same_orders(shop, sku, guest):
+    order = guest.buy({sku: 1})
+    shop("up", "--monolith")
+    try:
+        names = {each["name"] for each in json.loads(shop("status", "--json").stdout)["instances"]}
+        assert names & {"monolith-1", "gateway-1", "order-1"} == {"monolith-1"}
+        guest.reaches(order["id"], "paid")
+        guest.buy({sku: 1})
+        shop("scale", "monolith", "2")
+        assert "120  monolith, 3 × 40" in shop("scale", "monolith", "3", check=False).stderr
+    finally:
+        shop("up")
 
 
 def test_the_audit_finds_no_breach_after_all_of_that(shop, stack):

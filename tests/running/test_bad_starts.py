@@ -21,7 +21,6 @@ pytestmark = pytest.mark.long
 UP = "up", "--runtime", "local", "--port", "0"
 # Files that appear as a first start goes on.
 MOMENTS = [
-    "state.json",
     "run/supervisor.json",
     "secrets/keys/ca.key",
     "postgres/draft/base",
@@ -45,6 +44,7 @@ def buy(stack):
 
 
 def interrupt_up(checkout, moment, how):
+    assert not (checkout.home.path / moment).exists()
     up = subprocess.Popen(
         [SHOP, *UP],
         cwd=checkout.root,

@@ -30,6 +30,19 @@ class RuntimeName(StrEnum):
     COMPOSE = "compose"
 
 
+class Steps:
+    """Progress: one line for each step, with the time at which it began."""
+
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+
+    def seconds(self) -> float:
+        return time.monotonic() - self._started
+
+    def show(self, step: str) -> None:
+        print(f"{self.seconds():5.1f} s  {step}", flush=True)
+
+
 @commands.command()
 def up(
     runtime: Annotated[RuntimeName | None, Option(help="Default: Compose, where it works.")] = None,
@@ -39,14 +52,9 @@ def up(
     ] = False,
 ) -> None:
     """Start the shop, and wait until it is ready. Safe to repeat."""
-    stack, started = Stack(), time.monotonic()
-    stack.up(
-        runtime,
-        port,
-        lambda step: print(f"{time.monotonic() - started:5.1f} s  {step}", flush=True),
-        monolith=monolith,
-    )
-    print(f"\nBazarghar is up, after {time.monotonic() - started:.0f} s.\n")
+    stack, steps = Stack(), Steps()
+    stack.up(runtime, port, steps.show, monolith=monolith)
+    print(f"\nBazarghar is up, after {steps.seconds():.0f} s.\n")
     _print_addresses(stack)
     shop = _how_to_call_shop()
     print("\nNow break it:\n")

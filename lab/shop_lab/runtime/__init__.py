@@ -41,8 +41,8 @@ class Runtime(Protocol):
     def start(self, name: str) -> None:
         """Start a stopped instance with the current code. Does not wait until it is ready."""
 
-    def stop(self, name: str) -> None:
-        """SIGTERM, and wait for it to leave."""
+    def stop(self, *names: str) -> None:
+        """SIGTERM, and wait for them to leave."""
 
     def kill(self, name: str) -> None:
         """SIGKILL. It stays dead until started."""
@@ -64,5 +64,8 @@ class Runtime(Protocol):
         """The host:port at which this machine reaches a port of a single-instance part."""
 
     def secret(self, name: str) -> str: ...
+
+    def postgres_program(self, name: str) -> list[str]:
+        """The command that aims a program such as pg_dump at the server. It reads PGPASSWORD."""
 
     def logs(self, names: list[str], lines: int, follow: bool = False) -> Iterator[str]: ...

@@ -36,9 +36,6 @@ class BaseRuntime(Runtime):
         """Have every instance running as now configured. Leave alone those that already are."""
 
     @abstractmethod
-    def _stop(self, names: list[str]) -> None: ...
-
-    @abstractmethod
     def _gateway_address(self, name: str) -> str:
         """As the edge reaches it."""
 
@@ -71,9 +68,6 @@ class BaseRuntime(Runtime):
             waiting.until_ready(self, self._names(*names))
         finally:
             self._claims.release()
-
-    def stop(self, name: str) -> None:
-        self._stop([name])
 
     def is_ready(self, instance: Instance) -> bool:
         if instance.process != "running":
@@ -109,8 +103,8 @@ class BaseRuntime(Runtime):
 
     def _stop_all(self) -> None:
         running = [each for each in self.instances() if each.pid]
-        self._stop([each.name for each in running if each.part not in STORES])
-        self._stop([each.name for each in running if each.part in STORES])
+        self.stop(*(each.name for each in running if each.part not in STORES))
+        self.stop(*(each.name for each in running if each.part in STORES))
 
     def _names(self, *parts: str) -> list[str]:
         return topology.instance_names(self._home.state().replicas, *parts)

@@ -29,9 +29,12 @@ def port_of(part: Part) -> int:
 def document(name: str, state: State, route: Path) -> str:
     entries: dict[str, dict[str, Any]] = {}
     for part in topology.parts().values():
-        for instance in topology.instance_names(state.replicas, part.name) or [f"{part.name}-1"]:
-            entry = _entry(part, instance, state) | {"container_name": f"{name}-{instance}"}
-            entries[entry_of(instance)] = entry
+        replicas = state.replicas.get(part.name, part.replicas)
+        for instance in (f"{part.name}-{n}" for n in range(1, max(replicas, 1) + 1)):
+            entries[entry_of(instance)] = _entry(part, instance, state) | {
+                "container_name": f"{name}-{instance}",
+                "deploy": {"replicas": min(replicas, 1)},
+            }
     # The folder, since a file that is replaced would keep its old content in the container.
     entries["edge"]["volumes"] = [
         {"type": "bind", "source": str(route.parent), "target": "/route", "read_only": True}
@@ -42,12 +45,12 @@ def document(name: str, state: State, route: Path) -> str:
 
 
 def _entry(part: Part, instance: str, state: State) -> dict[str, Any]:
-    entry: dict[str, Any] = {"environment": {}, "deploy": {"replicas": 1}}
+    entry: dict[str, Any] = {"environment": {}}
     if part.is_python:
         entry |= {"image": state.image, "build": _Reset()}
         entry["environment"] = {
             "SHOP_INSTANCE": instance,
-            "SHOP_PUBLIC_URL": f"http://localhost:{state.ports[SHOP]}",
+            "SHOP_PUBLIC_URL": f"http://127.0.0.1:{state.ports[SHOP]}",
         }
     entry["environment"] |= state.environment.get(part.name, {})
     if part.name in state.commands:

@@ -28,10 +28,10 @@ class ComposeRuntime(BaseRuntime):
 
     def down(self) -> None:
         self._stop_all()
-        docker.run(*self._compose(plain=True), "down", "--remove-orphans")
+        self._remove()
 
     def delete_data(self) -> None:
-        docker.run(*self._compose(plain=True), "down", "--remove-orphans", "--volumes")
+        self._remove("--volumes")
         if image := self._home.state().image:
             images.discard(image)
         checkout.unlink(self._override)
@@ -48,6 +48,10 @@ class ComposeRuntime(BaseRuntime):
         if not self._states([name]):
             self._create([name])
 
+    def stop(self, *names: str) -> None:
+        self._thaw(list(names))
+        self._docker("stop", list(self._states(list(names))))
+
     def kill(self, name: str) -> None:
         # Docker takes this for a stop by hand, and so does not restart it.
         self._docker("kill", list(self._states([name])))
@@ -61,7 +65,7 @@ class ComposeRuntime(BaseRuntime):
     def scale(self, part: str, replicas: int) -> None:
         before = self._names(part)
         if surplus := before[replicas:]:
-            self._stop(surplus)
+            self.stop(*surplus)
             docker.run(*self._compose(), "rm", "--force", *map(entry_of, surplus))
         keep = self._names(*topology.parts())
         with self._home.changing_state() as state:
@@ -75,6 +79,10 @@ class ComposeRuntime(BaseRuntime):
     def build(self) -> None:
         self._use_current_code(lambda _: None)
         self._write_override()
+
+    def postgres_program(self, name: str) -> list[str]:
+        inside = ["exec", "--interactive", "--env", "PGPASSWORD", self._container("postgres-1")]
+        return ["docker", *inside, name, "--host", "127.0.0.1"]
 
     def logs(self, names: list[str], lines: int, follow: bool = False) -> Iterator[str]:
         options = ["--no-color", f"--tail={lines}"] + ["--follow"] * follow
@@ -138,9 +146,8 @@ class ComposeRuntime(BaseRuntime):
         if names:
             docker.run(*self._compose(), "up", "--detach", "--no-deps", *map(entry_of, names))
 
-    def _stop(self, names: list[str]) -> None:
-        self._thaw(names)
-        self._docker("stop", list(self._states(names)))
+    def _remove(self, *more: str) -> None:
+        docker.run(*self._compose(plain=True), "--profile=*", "down", "--remove-orphans", *more)
 
     def _thaw(self, names: list[str]) -> None:
         frozen = [name for name, state in self._states(names).items() if state["Paused"]]

@@ -47,6 +47,12 @@ class LocalRuntime(BaseRuntime):
             self._write_plan(name, self._plan(name))
         self._supervisor.start(name)
 
+    def stop(self, *names: str) -> None:
+        for name in names:
+            self._supervisor.stop(name)
+            self.thaw(name)
+        waiting.until(lambda: not any(map(self._supervisor.pids().get, names)), 15)
+
     def kill(self, name: str) -> None:
         # Frozen first, it cannot act on the stop signal that tells supervisor to leave it dead.
         doomed = self._signal(name, signal.SIGSTOP)
@@ -68,7 +74,7 @@ class LocalRuntime(BaseRuntime):
 
     def scale(self, part: str, replicas: int) -> None:
         before = self._names(part)
-        self._stop(before[replicas:])
+        self.stop(*before[replicas:])
         with self._home.changing_state() as state:
             state.replicas[part] = replicas
         try:
@@ -81,6 +87,10 @@ class LocalRuntime(BaseRuntime):
 
     def build(self) -> None:
         """A new process reads the source as it is."""
+
+    def postgres_program(self, name: str) -> list[str]:
+        host, port = self.address("postgres", 5432).split(":")
+        return [programs.program(name), "--host", host, "--port", port]
 
     def logs(self, names: list[str], lines: int, follow: bool = False) -> Iterator[str]:
         return logs.tail([self._home.path / f"logs/{name}.log" for name in names], lines, follow)
@@ -113,7 +123,7 @@ class LocalRuntime(BaseRuntime):
                 self._supervisor.end("initdb")
                 postgres.create(self._home.folder("postgres"), part, password, self._run_once)
         plans = {name: self._plan(name) for name in self._names(*(part.name for part in parts))}
-        self._stop([name for name, plan in plans.items() if not self._runs_as(name, plan)])
+        self.stop(*(name for name, plan in plans.items() if not self._runs_as(name, plan)))
         for name, plan in plans.items():
             self._write_plan(name, plan)
             self.thaw(name)
@@ -132,12 +142,6 @@ class LocalRuntime(BaseRuntime):
         self._plan_file(name).with_suffix(".pid").unlink(missing_ok=True)
         if done.returncode:
             raise waiting.failure(self, name, "failed")
-
-    def _stop(self, names: list[str]) -> None:
-        for name in names:
-            self._supervisor.stop(name)
-            self.thaw(name)
-        waiting.until(lambda: not any(map(self._supervisor.pids().get, names)), 15)
 
     def _signal(self, name: str, number: signal.Signals) -> list[psutil.Process]:
         signalled = []
