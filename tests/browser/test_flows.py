@@ -83,7 +83,10 @@ def test_a_purchase_by_keyboard_alone(page):
     enter(".buy .button")
     enter("[href='/checkout']")
     tab_to("#email")
-    page.keyboard.type("rina@example.com\tDhanmondi, Dhaka\t")
+    page.keyboard.type("rina@example.com")
+    tab_to("#address")
+    page.keyboard.type("Dhanmondi, Dhaka")
+    tab_to("[name=card]")
     for _ in range(3):
         page.keyboard.press("ArrowDown")
     expect(page.get_by_label("Lost reply")).to_be_checked()
