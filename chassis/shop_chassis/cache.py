@@ -50,8 +50,13 @@ class Cache(Generic[K, V]):
         self._clock = clock
         self._entries: OrderedDict[K, Cached[V]] = OrderedDict()
         self._flights: dict[K, asyncio.Task[dict[K, Cached[V]] | Exception]] = {}
-        self._hits = metrics.cache_lookups.labels(source.caller, name, "hit")
-        self._misses = metrics.cache_lookups.labels(source.caller, name, "miss")
+        self._misses = metrics.cache_misses.labels(source.caller, name)
+
+    def fresh(self, keys: Sequence[K]) -> list[Cached[V]] | None:
+        """The values, if none has to be waited for. That spares a fan-out its tasks."""
+        now, entries = self._clock(), self._entries
+        found = [entry for key in keys if (entry := entries.get(key)) and entry.fresh_until > now]
+        return found if len(found) == len(keys) else None
 
     async def get(self, key: K) -> Cached[V]:
         return (await self.many((key,)))[0]
@@ -59,7 +64,6 @@ class Cache(Generic[K, V]):
     async def many(self, keys: Sequence[K]) -> list[Cached[V]]:
         now, entries = self._clock(), self._entries
         found = {k: entry for k in keys if (entry := entries.get(k)) and entry.fresh_until > now}
-        self._hits.inc(len(found))
         if missing := [key for key in dict.fromkeys(keys) if key not in found]:
             self._misses.inc(len(missing))
             found |= await self._fetch(missing)

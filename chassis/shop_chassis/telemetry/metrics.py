@@ -33,7 +33,7 @@ fallbacks = Counter("shop_fallbacks", "Answers made without the callee.", _HOP)
 breaker_state = Gauge("shop_breaker_state", "0 closed, 1 half open, 2 open.", _HOP)
 ejected = Gauge("shop_ejected_instances", "Instances taken out of the rotation.", _HOP)
 
-cache_lookups = Counter("shop_cache_lookups", "Keys looked up.", ("service", "cache", "result"))
+cache_misses = Counter("shop_cache_misses", "Keys that were not fresh.", ("service", "cache"))
 events = Counter("shop_events", "Events delivered, repeats included.", ("producer", "consumer"))
 backlog = Gauge("shop_backlog", "Work waiting: queue, outbox, consumer.", ("service", "kind"))
 

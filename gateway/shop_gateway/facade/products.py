@@ -84,10 +84,14 @@ class Products:
     async def one(self, sku: str) -> Offer:
         if not SKU.fullmatch(sku):
             raise _unknown()
-        entry, price, stock = await self._fan_out(
-            self._entries.get(sku), self._prices.get(sku), self._stock.get(sku)
-        )
-        return _offer(_known(entry), entry.degraded, price, stock)
+        skus = [sku]
+        entries = self._entries.fresh(skus)
+        prices, stock = self._prices.fresh(skus), self._stock.fresh(skus)
+        if not (entries and prices and stock):
+            entries, prices, stock = await self._fan_out(
+                self._entries.many(skus), self._prices.many(skus), self._stock.many(skus)
+            )
+        return _offer(_known(entries[0]), entries[0].degraded, prices[0], stock[0])
 
     async def entry(self, sku: str) -> Entry:
         """Needs the catalog alone."""
@@ -130,7 +134,9 @@ class Products:
 
     async def _shelf(self, entries: list[Entry], next_cursor: str, stale: bool) -> Shelf:
         skus = [entry.sku for entry in entries]
-        prices, stock = await self._fan_out(self._prices.many(skus), self._stock.many(skus))
+        prices, stock = self._prices.fresh(skus), self._stock.fresh(skus)
+        if prices is None or stock is None:
+            prices, stock = await self._fan_out(self._prices.many(skus), self._stock.many(skus))
         offers = [_offer(e, stale, p, s) for e, p, s in zip(entries, prices, stock, strict=True)]
         degraded = {name for offer in offers for name in offer.degraded}
         return Shelf(offers, next_cursor, sorted(degraded | {"catalog"} if stale else degraded))
