@@ -1,8 +1,8 @@
 """Set the shop up, measure each kind of work in turn, and judge it against its target."""
 
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 import uvloop
@@ -30,6 +30,8 @@ WORKS = (
     "order_history",
     "express_history",
 )
+MONOLITH_WORKS = ("browse", "product_json", "lone_checkout", "paid_orders")
+CHOICES = (*WORKS, "monolith")
 
 Figures = dict[str, Any]
 
@@ -51,18 +53,27 @@ class Target:
 
 
 def bench(names: list[str], size: Size, progress: Progress) -> Figures:
-    with throwaway_stack() as stack:
-        progress("Starting a throwaway stack")
-        stack.up("local", port=0)
-        progress(f"Adding {size.products:,} products")
-        with signed_in(stack.url("shop"), stack.staff()) as client:
-            upload(client, data.products(size.products))
-        figures = uvloop.run(_measure(stack, [n for n in WORKS if n in names], size, progress))
+    figures = _on_a_new_stack([name for name in WORKS if name in names], size, progress)
+    if "monolith" in names:
+        shorter = replace(size, sustained_seconds=size.sustained_seconds / 3)
+        figures["monolith"] = _on_a_new_stack(MONOLITH_WORKS, shorter, progress, monolith=True)
     judged = [{**asdict(target), "verdict": target.verdict} for target in _targets(figures)]
     return figures | {"targets": judged}
 
 
-async def _measure(stack: Stack, names: list[str], size: Size, progress: Progress) -> Figures:
+def _on_a_new_stack(
+    names: Sequence[str], size: Size, progress: Progress, *, monolith: bool = False
+) -> Figures:
+    with throwaway_stack() as stack:
+        progress(f"Starting a throwaway {'monolith' if monolith else 'shop'}")
+        stack.up("local", port=0, monolith=monolith)
+        progress(f"Adding {size.products:,} products")
+        with signed_in(stack.url("shop"), stack.staff()) as client:
+            upload(client, data.products(size.products))
+        return uvloop.run(_measure(stack, names, size, progress))
+
+
+async def _measure(stack: Stack, names: Sequence[str], size: Size, progress: Progress) -> Figures:
     await audit(stack.database_url())  # until the new prices have reached the catalog
     shoppers = Shoppers(stack.url("shop"))
     await shoppers.arrive(guests=2000, most_products=size.products)
@@ -103,4 +114,5 @@ def _targets(figures: Figures) -> Iterator[Target]:
     if lone := works.get("lone_checkout"):
         beyond = lone["more"]["p50_beyond_provider_ms"]
         yield Target("lone_checkout p50 beyond the provider, ms", beyond, 25, 10, False)
-    yield Target("memory under load, MB", figures["megabytes"], 1000, 700, False)
+    if figures["megabytes"]:
+        yield Target("memory under load, MB", figures["megabytes"], 1000, 700, False)

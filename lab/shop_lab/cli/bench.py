@@ -24,10 +24,12 @@ def bench(
     from shop_lab.bench import run
     from shop_lab.bench.works import Size
 
-    if unknown := set(works or ()) - set(run.WORKS):
-        raise ShopError(f"There is no work {min(unknown)!r}. Choose from: {', '.join(run.WORKS)}.")
+    if unknown := set(works or ()) - set(run.CHOICES):
+        raise ShopError(
+            f"There is no work {min(unknown)!r}. Choose from: {', '.join(run.CHOICES)}."
+        )
     size = Size(orders=50_000, customers=5000, seconds=4, sustained_seconds=8) if quick else Size()
-    figures = run.bench(works or list(run.WORKS), size, lambda step: print(step, file=sys.stderr))
+    figures = run.bench(works or list(run.CHOICES), size, lambda step: print(step, file=sys.stderr))
     document = json.dumps(figures, indent=2, ensure_ascii=False)
     if not (works or quick):
         (Home().folder("bench") / "last.json").write_text(document, encoding="utf-8")
@@ -45,7 +47,10 @@ def _show(figures: dict[str, Any]) -> None:
         return Table(first, *(Column(name, justify="right") for name in numbers), box=None)
 
     works = table("work", "a second", "p50 ms", "p99 ms", "CPU ms each", "errors")
-    for name, result in figures["works"].items():
+    monolith = figures.get("monolith", {}).get("works", {})
+    for name, result in (
+        figures["works"] | {f"monolith {k}": v for k, v in monolith.items()}
+    ).items():
         columns = ("rate", "p50_ms", "p99_ms", "cpu_ms", "errors")
         works.add_row(name, *(f"{result[column]:,}" for column in columns))
     targets = table("target", "measured", "must reach", "aim", "")

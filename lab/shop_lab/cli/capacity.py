@@ -39,7 +39,8 @@ def capacity(
     print(
         f"{daily_users:,} users a day, each with {requests_per_user:g} requests and "
         f"{orders_per_user:g} orders, peaking at {peak_factor:g} times the average:\n\n"
-        f"  requests     {needs.peak_requests:,.1f} a second, with {needs.peak_orders:,.2f} orders\n"
+        f"  requests     {needs.peak_requests:,.1f} a second\n"
+        f"  orders       {needs.peak_orders:,.2f} a second\n"
         f"  SQL          {needs.peak_sql:,.1f} statements or transactions a second\n"
         f"  connections  {needs.busy_connections:,.2f} busy on average, "
         f"and up to {needs.pooled_connections:,} in the pools\n"
