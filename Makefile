@@ -64,9 +64,11 @@ lock: .venv/created
 .venv/created:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Python 3.11 or later is needed. Try: make up PYTHON=python3.11")'
 	@echo "Creating .venv"
-	@$(BIN)/python -m pip --version >/dev/null 2>&1 || $(PYTHON) -m venv --clear .venv
-	@$(BIN)/python -m pip install -qq --disable-pip-version-check --force-reinstall uv
-	@touch $@
+	@test ! -e $@.begun || rm -rf .venv/bin .venv/lib
+	@mkdir -p .venv && touch $@.begun
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install -qq --disable-pip-version-check uv
+	@mv $@.begun $@ && touch $@
 
 INSTALL = again=$$(test ! -e $@.begun || echo --reinstall); touch $@.begun; \
 	$(BIN)/uv pip install -q --python $(BIN)/python $$again
