@@ -1,5 +1,6 @@
 """The HTTP port of a process: probes and metrics first, then the application if there is one."""
 
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -8,6 +9,8 @@ import uvicorn
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from shop_chassis.telemetry import metrics
+
+LISTENERS = 32
 
 
 async def respond(
@@ -59,6 +62,12 @@ class HttpServer(uvicorn.Server):
             timeout_graceful_shutdown=grace,
         )
         super().__init__(config)
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        # uvloop accepts one connection for each listener in each turn of the loop. With one
+        # listener, a surge waits in the kernel's queue, where no deadline or shedding can see it.
+        with self.config.bind_socket() as listener:
+            await super().startup([listener.dup() for _ in range(LISTENERS)])
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:
