@@ -18,13 +18,14 @@ timeline:
   - {at: 0s, kill: mail} # 200 e-mails a second would take a small machine's last CPU
 
 both:
+  patience: 10s
   set:
     queue.rate: 200
     # The queue is the subject here, so a busy moment must not trip some other protection.
     calls.any.any.breaker: off
-    calls.gateway.any.timeout: 2s
-    calls.gateway.any.try_timeout: 2s
-    serving.write_timeout: 1200ms
+    calls.any.any.timeout: 5s
+    calls.any.any.try_timeout: 5s
+    serving.write_timeout: 10s
 off:
   label: no limit on the queue
   set: {queue.depth: off}
