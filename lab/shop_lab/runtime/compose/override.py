@@ -56,6 +56,8 @@ def _entry(part: Part, instance: str, state: State) -> dict[str, Any]:
     if part.name in state.commands:
         entry["command"] = state.commands[part.name]
     if not part.one_shot:
+        # `shop` asks for itself, and Docker's checks would double what the idle shop costs.
+        entry["healthcheck"] = {"interval": "60s"}
         port = port_of(part)
         entry["ports"] = _Replacing([f"127.0.0.1:{state.ports[f'{instance}:{port}']}:{port}"])
     if entry_of(instance) != part.name:
