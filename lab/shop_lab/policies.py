@@ -81,7 +81,8 @@ def _doubts(document: Document) -> Iterator[str]:
             rules, hop = policy.call(caller, callee), f"calls.{caller}.{callee}"
             if "try_timeout" in callees[callee] and rules.try_timeout > rules.timeout:
                 yield f"{hop}.try_timeout is above its timeout, so a slow try is never retried."
-            if rules.attempts > 1 and rules.retry_passed_up:
+            sets_retries = {"attempts", "retry_passed_up"} & callees[callee].keys()
+            if sets_retries and rules.attempts > 1 and rules.retry_passed_up:
                 yield f"{hop} retries what a lower layer has retried, which multiplies the load."
             if caller in ("gateway", ANY) and rules.timeout > policy.serving.read_timeout:
                 yield (
