@@ -34,8 +34,9 @@ def chart(
         return round(BOTTOM - (BOTTOM - TOP) * value / levels[-1], 1)
 
     unit = "running total" if measure.accumulates else measure.unit
+    unit = unit or ("in each second" if measure.of else "")
     return Chart(
-        f"{title} ({unit})" if unit.strip("/s") or unit == "s" else title,
+        f"{title} ({unit})" if unit not in ("", "/s") else title,
         {half: " ".join(f"{x(at)},{y(v)}" for at, v in each) for half, each in series.items()},
         [(x(at), f"{at:g} s") for at in _round_steps(longest, 8) if at <= longest],
         [(y(level), f"{level:,g}") for level in levels],
