@@ -54,6 +54,10 @@ calls:
       coupon: &coupon
         {code: $new_code, amount_off_minor: 50_00, min_subtotal_minor: 300_00, max_uses: 5, active: true}
     reads: {coupon: *coupon, created: true}
+  - of: pricing.v1.ListCoupons
+    given: [$paid_order]
+    sends: {cursor: PACT}
+    reads: {coupons: [{code: <any>, percent_off: 10, max_uses: null, uses: <any>}]}
 
   # ---- inventory
   - of: inventory.v1.SetStock
@@ -85,9 +89,6 @@ calls:
         - {status: rejected, rejection: {cause: card-declined, message: <any>}}
         - {status: cancelled, refunded: true}
         - {id: ""}
-  - of: pricing.v1.ListCoupons # now that an order holds one
-    sends: {cursor: PACT}
-    reads: {coupons: [{code: <any>, percent_off: 10, max_uses: null, uses: <any>}]}
   - of: order.v1.ListOrders
     sends: {histories: [{customer_id: $guest}]}
     reads: {pages: [{orders: [*order], next_cursor: ""}]}

@@ -28,23 +28,26 @@ from shop_lab.topology import RPC_PORT
 
 
 async def check(
-    stack: Stack, consumer: str, contract: Contract | None = None, instance: str | None = None
+    stack: Stack,
+    consumer: str,
+    contract: Contract | None = None,
+    only: tuple[str, str] | None = None,
 ) -> list[str]:
-    """What is broken, if anything. With an `instance`, only the calls to it are played."""
+    """What is broken, if anything. `only` is one provider to call, and its address."""
     contract = contract or files.contract_of(consumer)
+    if only:
+        contract = Contract(calls=[call for call in contract.calls if call.provider == only[0]])
     identity = Identity.read(stack.home.path / "secrets" / consumer)
-    ports, broken = stack.home.state().ports, []
+    broken = []
     database = await asyncpg.connect(stack.database_url())
     try:
         async with httpx.AsyncClient(verify=False, trust_env=False, timeout=10) as http:
             given, began = Given(stack, http, database), await database.fetchval("SELECT now()")
             for call in contract.calls:
-                target = instance or f"{call.provider}-1"
-                if target.rpartition("-")[0] == call.provider:
-                    address = f"127.0.0.1:{ports[f'{target}:{RPC_PORT}']}"
-                    play = partial(_call, call, given, address, identity)
-                    broken += await _patiently(call, play, call.eventually)
-            for event in [] if instance else contract.events:
+                address = only[1] if only else stack.runtime.address(call.provider, RPC_PORT)
+                play = partial(_call, call, given, address, identity)
+                broken += await _patiently(call, play, call.eventually)
+            for event in contract.events:
                 broken += await _patiently(event, partial(_event, event, given, database, began))
     finally:
         await database.close()
@@ -62,7 +65,7 @@ async def _patiently(
 
 async def _call(call: Expectation, given: Given, address: str, identity: Identity) -> list[str]:
     method = files.methods()[call.of]
-    sends, reads = await given.fill([call.sends, call.reads])
+    _, sends, reads = await given.fill([call.given, call.sends, call.reads])
     try:
         request = ParseDict(sends, GetMessageClass(method.input_type)())
     except ParseError as error:

@@ -19,6 +19,7 @@ class Expectation(BaseModel):
     model_config = ConfigDict(extra="forbid")
 
     of: str  # a method or an event, such as pricing.v1.GetPrices or order.v1.OrderPaid
+    given: list[str] = []  # states that it needs, and names nowhere else
     sends: dict[str, Any] = {}
     reads: dict[str, Any] = {}
     refused: str | None = None  # the cause, where the consumer relies on a refusal

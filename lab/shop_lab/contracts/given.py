@@ -172,7 +172,12 @@ class Given:
         token, body = await self.fill([token, body])
         headers = {"authorization": f"Bearer {token}".strip(), "idempotency-key": str(uuid4())}
         url = f"{self._stack.url('shop')}/api/v1{path}"
-        response = await self._http.request(method, url, json=body, headers=headers)
+
+        async def attempt() -> httpx.Response | None:
+            response = await self._http.request(method, url, json=body, headers=headers)
+            return None if response.status_code == 503 else response
+
+        response = await _until(attempt, f"{method} {path} keeps answering 503.")
         if response.is_error and response.status_code != 402:
             raise ShopError(f"Could not set up a contract. {method} {path}: {response.text}")
         return response.json() if response.content else None

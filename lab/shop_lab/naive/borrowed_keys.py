@@ -1,0 +1,15 @@
+"""The monolith, on a stack that was not set up for it: it reads the originals of all secrets."""
+
+from shop_chassis.lifecycle import run
+from shop_chassis.service import Service
+from shop_lab import topology
+from shop_lab.monolith.__main__ import wire
+
+
+class Borrower(Service):
+    def secret(self, name: str) -> str:
+        return (self.settings.secrets / "keys" / name).read_text()
+
+
+if __name__ == "__main__":
+    run(topology.MONOLITH, wire, Borrower)

@@ -1,0 +1,41 @@
+"""A deploy pipeline in a few lines, which runs in pricing's place.
+
+It becomes the release that the drill has put in the table `releases`, or the present one if there
+is none. With SHOP_CHECK_RELEASES set, a release must pass the consumers' contracts first.
+"""
+
+import asyncio
+import os
+import sys
+
+import asyncpg
+
+from shop_chassis.settings import Settings
+from shop_lab.home import Home
+from shop_lab.stack import Stack
+
+PRESENT = "shop_pricing"
+PYTHON = [sys.executable, "-P", "-m"]
+
+
+async def choose(stack: Stack) -> str:
+    database = await asyncpg.connect(stack.database_url("postgres"))
+    try:
+        if not await database.fetchval("SELECT to_regclass('releases')"):
+            return PRESENT
+        module: str = await database.fetchval("SELECT module FROM releases")
+        broken = []
+        if os.getenv("SHOP_CHECK_RELEASES"):
+            from shop_lab.contracts.gate import broken_by  # slow to import
+
+            broken = await broken_by(stack, "pricing", [*PYTHON, module])
+            print(*broken, sep="\n", flush=True)
+        await database.execute("UPDATE releases SET broken = $1, live = $2", broken, not broken)
+        return PRESENT if broken else module
+    finally:
+        await database.close()
+
+
+if __name__ == "__main__":
+    chosen = asyncio.run(choose(Stack(Home(Settings().secrets.parent))))
+    os.execv(sys.executable, [*PYTHON, chosen])
