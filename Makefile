@@ -4,7 +4,8 @@ SOURCES := chassis gateway lab $(wildcard services/*)
 LOAD_OPTIONS := $(if $(RATE),--rate $(RATE)) $(if $(DURATION),--duration $(DURATION))
 CONTRACTS := $(wildcard proto/shop/*/*/*.proto)
 
-.PHONY: up down status load surge drills bench test chaos test-compose test-kubernetes lint format proto lock
+.PHONY: up down status load surge drills bench test chaos test-compose test-kubernetes
+.PHONY: test-monolith contracts openapi lint format proto lock
 
 up: .venv/installed ## Install what is needed, start the shop and print its URLs
 	@$(BIN)/shop up
@@ -35,6 +36,16 @@ test-compose: .venv/installed-dev ## The Compose runtime, on a real engine
 
 test-kubernetes: .venv/installed-dev ## The manifests, against a real kube-apiserver
 	$(BIN)/pytest tests/kubernetes -m long
+
+test-monolith: .venv/installed-dev ## The end-to-end tests against one process, and switching to it
+	$(BIN)/pytest --monolith
+	$(BIN)/pytest tests/monolith -m long
+
+contracts: .venv/installed-dev ## Fail if the protos or the JSON API break a version that main has had
+	$(BIN)/python -m tests.contracts.breaking
+
+openapi: .venv/installed-dev ## Write gateway/openapi.json from the code
+	$(BIN)/python -m tests.contracts.wiring
 
 test: .venv/installed-dev ## Run the tests, on a stack of their own
 	$(BIN)/pytest

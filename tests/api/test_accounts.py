@@ -2,6 +2,7 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import asyncpg
+import pytest
 
 from tests.api.members import PASSWORD, new_address, problem, sign_in
 from tests.clients import Shopper, eventually, mail_to
@@ -72,6 +73,7 @@ def test_a_guests_cart_orders_and_inbox_come_along_at_sign_in(stack, member, gue
     assert problem(guest.get("/orders", headers=as_guest)) == (401, "not-signed-in")
 
 
+@pytest.mark.separate_processes
 def test_orders_come_along_later_if_they_could_not_before_signing_out(
     breakable, member, guest, sku
 ):
@@ -84,6 +86,7 @@ def test_orders_come_along_later_if_they_could_not_before_signing_out(
         eventually(lambda: later.get(f"/orders/{order['id']}").status_code == 200)
 
 
+@pytest.mark.separate_processes
 def test_a_session_and_its_cart_survive_the_gateway_that_made_them(breakable, member, sku):
     first = breakable.find("gateway-1")[0].probe_url + "/api/v1"
     member.use(member.post(first + "/sessions", json={"email": member.email, "password": PASSWORD}))

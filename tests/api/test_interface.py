@@ -19,6 +19,7 @@ def test_a_product_has_its_price_before_vat_and_its_unreserved_units(staff, gues
     assert (product["name"], product["price_minor"], product["degraded"]) == (sku, 12_34, [])
 
 
+@pytest.mark.separate_processes
 def test_what_is_not_known_is_null_and_never_zero(breakable, staff, guest):
     sku = staff.new_product(price_minor=12_34)
     unseen = {unique("TEST"): {"name": "Never looked at", "price_minor": 1, "available": 1}}

@@ -116,6 +116,7 @@ async def test_the_command_exits_1_on_a_breach_and_0_once_it_is_mended(stack, hi
     assert "Nothing was lost" in shop_command(stack.home, "audit").stdout
 
 
+@pytest.mark.separate_processes
 def test_the_command_exits_2_while_work_cannot_finish(breakable, history, guest):
     breakable.freeze("review")
     guest.buy({history["sku"]: 1})

@@ -9,6 +9,8 @@ from shop_chassis.errors import Denied, Unavailable
 from shop_chassis.wire import Identity
 from shop_lab.setup import certificates
 
+pytestmark = pytest.mark.separate_processes
+
 VOID = "/shop.payment.v1.PaymentService/Void"
 CHARGE = "/shop.payment.v1.PaymentService/Charge"
 

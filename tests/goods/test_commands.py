@@ -2,6 +2,8 @@
 
 import csv
 
+import pytest
+
 from shop_lab.errors import ShopError
 from shop_lab.goods.client import signed_in
 from shop_lab.goods.reading import read
@@ -70,6 +72,7 @@ def test_an_export_keeps_text_as_text_and_can_be_imported(stack, staff, tmp_path
     assert "FISH-HILSA-1KG" in again
 
 
+@pytest.mark.separate_processes
 def test_an_export_without_stock_counts_leaves_the_old_file_alone(breakable, tmp_path):
     file = tmp_path / "products.csv"
     breakable.freeze("inventory")

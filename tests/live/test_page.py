@@ -50,6 +50,7 @@ def serving(body, content_type):
             server.shutdown()
 
 
+@pytest.mark.separate_processes
 def test_killing_pricing_changes_the_map_and_degrades_the_product_page(
     breakable, view, page, staff
 ):

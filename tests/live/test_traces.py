@@ -34,6 +34,7 @@ def path_to(root, name):
     return next(([root.name, *rest] for step in root.steps if (rest := path_to(step, name))), [])
 
 
+@pytest.mark.separate_processes
 def test_one_trace_runs_from_the_request_to_the_provider_and_the_e_mail(stack, lab, staff, guest):
     order_id, trace_id = place_traced(guest, {staff.new_product(): 1})
     root = whole_graph(lab, order_id)
@@ -52,6 +53,7 @@ def test_one_trace_runs_from_the_request_to_the_provider_and_the_e_mail(stack, l
     assert row["depth"] == 3
 
 
+@pytest.mark.separate_processes
 def test_an_order_makes_the_same_calls_for_1_line_as_for_50(lab, staff, guest):
     skus = [staff.new_product() for _ in range(50)]
 

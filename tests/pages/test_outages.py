@@ -38,6 +38,7 @@ def degraded(visitor, path, services):
     return eventually(page)
 
 
+@pytest.mark.separate_processes
 def test_pages_do_without_pricing_inventory_and_review(stack, visitor, staff, fail):
     known, unseen = staff.new_product(price_minor=55_55), staff.new_product()
     visitor.add(known)

@@ -22,6 +22,7 @@ def test_other_services_replicas_and_pool_sizes_count():
         connections.require_room(state, "order", 4)
 
 
+@pytest.mark.separate_processes
 def test_scale_refuses_with_the_sum_and_starts_nothing(stack):
     before = pids(stack)
     refused = shop_command(stack.home, "scale", "order", "12", check=False)

@@ -2,11 +2,14 @@
 
 import socket
 
+import pytest
+
 from shop_lab.home import Home
 from tests.clients import shop_command
 from tests.running.checkout import pids, processes_of, states
 
 
+@pytest.mark.separate_processes
 def test_a_second_up_restarts_nothing_and_keeps_what_staff_changed(stack, staff, guest):
     product = guest.get("/products").json()["items"][0]
     path, price = f"/staff/products/{product['sku']}", product["price_minor"]
@@ -22,6 +25,7 @@ def test_a_second_up_restarts_nothing_and_keeps_what_staff_changed(stack, staff,
         staff.put(path, json={"price_minor": price}).raise_for_status()
 
 
+@pytest.mark.separate_processes
 def test_asking_for_a_taken_port_is_refused_and_the_shop_stays_where_it_is(stack, guest):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
@@ -41,6 +45,7 @@ def test_commands_on_a_home_with_no_shop_say_what_to_do(tmp_path):
     assert refused.stderr == f"shop: There is no shop in {tmp_path} yet. Run `shop up`.\n"
 
 
+@pytest.mark.separate_processes
 def test_down_leaves_no_process_and_up_brings_every_order_back(stack, staff, guest):
     order = guest.buy({staff.new_product(): 1})
     stack.freeze("review")

@@ -1,0 +1,95 @@
+"""Calls between modules, through the facade. No process is started."""
+
+import asyncio
+import time
+
+import pytest
+import yaml
+
+from shop.pricing.v1 import pricing_pb2 as pb
+from shop_chassis import deadline
+from shop_chassis.errors import Denied, Invalid, Unavailable
+from shop_chassis.faults import Fault
+from shop_lab import project, topology
+from shop_lab.monolith.module import Module
+from shop_pricing.domain import Unquotable
+from tests.contracts import wiring
+
+
+class Pricing:
+    """Serves every method with whatever the test sets as `handle`."""
+
+    def __getattr__(self, _method):
+        return lambda request: self.handle(request)
+
+
+@pytest.fixture
+async def shop():
+    with wiring.host() as host:
+        modules = {}
+        for name in "pricing", "gateway", "review":
+            modules[name] = Module(name, host, modules)
+        host.pricing = Pricing()
+        modules["pricing"].serve(pb, host.pricing, allow={"gateway": ["ListCoupons"]})
+        host.health.started = True
+
+        def call(caller="gateway"):
+            kinds = pb.ListCouponsRequest, pb.ListCouponsResponse
+            return modules[caller].connect(pb).single("ListCoupons", *kinds)(kinds[0]())
+
+        host.call = call
+        yield host
+
+
+async def test_a_module_may_call_only_what_it_is_allowed(shop):
+    with pytest.raises(Denied, match="review may not call"):
+        await shop.call("review")
+
+
+async def test_a_refusal_arrives_as_it_would_over_the_network(shop):
+    async def refuse(_request):
+        raise Unquotable("no", "No.")
+
+    shop.pricing.handle = refuse
+    with pytest.raises(Invalid) as refusal:
+        await shop.call()
+    assert (type(refusal.value), refusal.value.cause) == (Invalid, "no")
+
+
+async def test_a_bug_in_one_module_is_an_outage_to_its_caller(shop):
+    shop.pricing.handle = lambda _request: 1 / 0
+    with pytest.raises(Unavailable, match="internal error"):
+        await shop.call()
+
+
+async def test_a_caller_gives_up_without_cancelling_the_handler(shop):
+    carry_on, time_left = asyncio.Event(), asyncio.Future()
+
+    async def slow(_request):
+        await carry_on.wait()
+        time_left.set_result(deadline.remaining())
+        return pb.ListCouponsResponse()
+
+    shop.pricing.handle = slow
+    with pytest.raises(Unavailable, match="timed out"):
+        await shop.call()
+    carry_on.set()
+    assert await asyncio.wait_for(time_left, 5) < 0.01
+
+
+async def test_a_fault_strikes_its_own_module_alone(shop):
+    async def answer(_request):
+        return pb.ListCouponsResponse(next_cursor="more")
+
+    shop.pricing.handle = answer
+    shop.control.faults.active.append(Fault(target="catalog", error=True, since=time.time()))
+    assert (await shop.call()).next_cursor == "more"
+    shop.control.faults.active.append(Fault(target="pricing", error=True, since=time.time()))
+    with pytest.raises(Unavailable, match="injected fault"):
+        await shop.call()
+
+
+def test_the_monolith_has_every_module_s_environment():
+    entries = yaml.safe_load((project.ROOT / "docker-compose.yml").read_bytes())["services"]
+    for part in topology.modules():
+        assert part.environment.items() <= entries["monolith"]["environment"].items()
