@@ -1,21 +1,30 @@
 import asyncpg
 import pytest
 
-from shop_lab import connections
+from shop_lab import connections, topology
 from shop_lab.errors import ShopError
 from shop_lab.home import State
 from tests.clients import shop_command
 from tests.running.checkout import pids
 
 
-def test_the_last_replica_that_fits_is_allowed_and_the_next_is_refused():
+@pytest.fixture
+def nine_pools(monkeypatch):
+    """So that the sums below still hold once a service is added."""
+    parts = topology.parts()
+    owners = ["order", "catalog", *(name for name, part in parts.items() if part.has_schema)]
+    kept = {name: parts[name] for name in ["postgres", *list(dict.fromkeys(owners))[:9]]}
+    monkeypatch.setattr(topology, "parts", lambda: kept)
+
+
+def test_the_last_replica_that_fits_is_allowed_and_the_next_is_refused(nine_pools):
     # Eight other pools of 5, a stand-in's 5 and 10 for the rest leave 45 of 100.
     connections.require_room(State(), "order", 9)
     with pytest.raises(ShopError, match="could need 105 connections, and Postgres allows 100"):
         connections.require_room(State(), "order", 10)
 
 
-def test_other_services_replicas_and_pool_sizes_count():
+def test_other_services_replicas_and_pool_sizes_count(nine_pools):
     state = State(replicas={"catalog": 3}, environment={"catalog": {"SHOP_POOL_SIZE": "11"}})
     connections.require_room(state, "order", 3)
     with pytest.raises(ShopError, match="33  catalog, 3 × 11"):
