@@ -11,7 +11,6 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from google.protobuf.descriptor import FieldDescriptor
 from google.protobuf.message import Message
 
 Seen = dict[str, Any]
@@ -34,7 +33,7 @@ def mismatches(message: Message, reads: dict[str, Any], seen: Seen, at: str = ""
 
 
 def _of_list(
-    field: FieldDescriptor, items: Sequence[Any], expected: list[Any], seen: Seen, path: str
+    field: Any, items: Sequence[Any], expected: list[Any], seen: Seen, path: str
 ) -> Iterator[str]:
     if items and not expected:
         yield f"{path} should be empty"
@@ -53,9 +52,7 @@ def _of_list(
         yield from closest
 
 
-def _of_value(
-    field: FieldDescriptor, value: Any, expected: Any, seen: Seen, path: str
-) -> Iterator[str]:
+def _of_value(field: Any, value: Any, expected: Any, seen: Seen, path: str) -> Iterator[str]:
     if isinstance(value, Message):
         yield from mismatches(value, expected, seen, path)
     elif isinstance(expected, str) and (blank := re.fullmatch(r"<(\w+)>", expected)):
