@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.clients import Shopper, charges, eventually, unique
+from tests.clients import Shopper, charges, unique
 
 pytestmark = pytest.mark.long
 
@@ -40,7 +40,8 @@ def stack(checkout):
     plain = Plain(checkout)
     try:
         plain.compose("up", "--build", "--detach")
-        eventually(lambda: "The shop is open" in plain.compose("logs", "seed"), 120)
+        seed = plain.compose("ps", "--all", "--quiet", "seed").strip()
+        assert checkout.run("docker", "wait", seed).stdout == "0\n", plain.compose("logs", "seed")
         yield plain
     finally:
         plain.compose("down", "--volumes")
