@@ -127,7 +127,7 @@ class Shopper(FastHttpUser):
             response.request_meta["response_time"] = (time.time() - due) * 1000
             outcome = _judge(response)
             if outcome is Outcome.FAILED:
-                response.failure(f"HTTP {code}" if (code := response.status_code) else "no answer")
+                response.failure(_cause(response))
             else:
                 response.success()
         return outcome, response
@@ -142,3 +142,10 @@ def _judge(response: Any) -> Outcome:
     ):
         return Outcome.DEGRADED
     return outcome
+
+
+def _cause(response: Any) -> str:
+    if not response.status_code:
+        return "no answer"
+    is_problem = "problem+json" in response.headers.get("content-type", "")
+    return f"HTTP {response.status_code} {response.json()['detail'] if is_problem else ''}".strip()
