@@ -183,7 +183,7 @@ services:
   postgres:
     image: postgres:18.6
     restart: unless-stopped
-    command: [postgres, -c, max_connections=100, -c, shared_buffers=96MB, -c, io_method=sync]
+    command: [postgres, -c, max_connections=100, -c, shared_buffers=48MB, -c, io_method=sync]
     environment:
       POSTGRES_DB: shop
       POSTGRES_PASSWORD_FILE: /secrets/postgres/postgres_password

@@ -1,7 +1,8 @@
 """Gather the calls that arrive while a batch is in flight, and send them as the next batch.
 
-A gRPC call or a commit costs about the same for one item as for a hundred. There is no timer:
-a lone caller waits for nothing, and batches grow only as the load does.
+A gRPC call or a commit costs about the same for one item as for a hundred. A lone caller waits
+for nothing, and batches grow only as the load does. A second batch sets out beside the first only
+if it is full or the first is slow, since two half batches cost twice as much as one.
 
 Each caller keeps its own deadline, result and trace. A refused batch is split until the
 refusal falls on its own caller alone, so `send` must change nothing when it refuses.
@@ -25,6 +26,8 @@ from shop_chassis.telemetry import tracing
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+OVERTAKE_AFTER = 0.025  # seconds
 
 
 @dataclass(slots=True)
@@ -53,6 +56,7 @@ class Batcher(Generic[Item, Result]):
         self._waiting: deque[_Caller[Item, Result]] = deque()
         self._senders = 0
         self._sender_due = False
+        self._overtaking: asyncio.TimerHandle | None = None
 
     async def __call__(self, item: Item) -> Result:
         return (await self.many((item,)))[0]
@@ -77,10 +81,24 @@ class Batcher(Generic[Item, Result]):
             answer.set_exception(Unavailable(self.name, deadline.EXPIRED, final=True))
 
     def _add_sender(self) -> None:
-        if self._waiting and not self._sender_due and self._senders < self.batches:
-            self._senders += 1
-            self._sender_due = True
-            spawn(self._send_all(), Context())  # a batch belongs to no single request
+        if not self._waiting or self._sender_due or self._senders >= self.batches:
+            return
+        if not self._senders or self.batches == math.inf or len(self._waiting) >= self.batch_size:
+            self._start_sender()
+        elif not self._overtaking:
+            loop = asyncio.get_running_loop()
+            self._overtaking = loop.call_later(OVERTAKE_AFTER, self._start_sender)
+
+    def _start_sender(self) -> None:
+        self._stop_overtaking()
+        self._senders += 1
+        self._sender_due = True
+        spawn(self._send_all(), Context())  # a batch belongs to no single request
+
+    def _stop_overtaking(self) -> None:
+        if self._overtaking:
+            self._overtaking.cancel()
+            self._overtaking = None
 
     async def _send_all(self) -> None:
         self._sender_due = False
@@ -92,6 +110,7 @@ class Batcher(Generic[Item, Result]):
             self._senders -= 1
 
     def _next_batch(self) -> list[_Caller[Item, Result]]:
+        self._stop_overtaking()
         batch, size, now = [], 0, monotonic()
         while self._waiting and size < self.batch_size:
             caller = self._waiting.popleft()

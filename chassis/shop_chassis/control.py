@@ -7,6 +7,7 @@ copy in memory, so they carry on with the last one seen while Redis is away.
 
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -73,9 +74,12 @@ class Control:
     def _read_registry(self, registry: dict[bytes, bytes]) -> None:
         self._registry = registry
         ready: defaultdict[str, list[str]] = defaultdict(list)
-        for entry in map(orjson.loads, registry.values()):
-            if entry["ready"]:
-                ready[entry["service"]].append(entry["rpc_address"])
+        for stored in registry.values():
+            # Every process reads this, so one bad entry must not bring them all down.
+            with suppress(ValueError, KeyError, TypeError):
+                if (entry := orjson.loads(stored))["ready"]:
+                    service, address = entry["service"], entry["rpc_address"]
+                    ready[service].append(address)
         # A service with no ready instance keeps its last list: the registry may be the one wrong.
         self.addresses |= {service: sorted(addresses) for service, addresses in ready.items()}
 

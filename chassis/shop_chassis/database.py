@@ -70,7 +70,7 @@ class Database:
             password=password,
             min_size=0,  # start without Postgres, and connect on demand
             max_size=pool_size,
-            max_inactive_connection_lifetime=60,
+            max_inactive_connection_lifetime=15,
             reset=_keep_session,
             server_settings={**_SESSION, "search_path": f'"{service}", public'},
         )

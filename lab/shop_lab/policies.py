@@ -84,7 +84,8 @@ def _doubts(document: Document) -> Iterator[str]:
             sets_retries = {"attempts", "retry_passed_up"} & callees[callee].keys()
             if sets_retries and rules.attempts > 1 and rules.retry_passed_up:
                 yield f"{hop} retries what a lower layer has retried, which multiplies the load."
-            if caller in ("gateway", ANY) and rules.timeout > policy.serving.read_timeout:
+            on_a_page = caller == "gateway" and callee != ANY
+            if on_a_page and rules.timeout > policy.serving.read_timeout:
                 yield (
                     f"{hop}.timeout ({rules.timeout:g}s) is above serving.read_timeout, "
                     "so a page runs out of time before the call does."

@@ -9,6 +9,7 @@ import httpx
 
 from shop_chassis.faults import Fault
 from shop_lab.audit import audit
+from shop_lab.traffic.client import Client
 from shop_lab.traffic.pacing import at_rate
 from shop_lab.traffic.shoppers import API, Shoppers
 
@@ -32,11 +33,17 @@ class Crowd(Shoppers):
         self._verified = 0
 
     async def gather(self, products=12):
-        """Open every page often enough that each gateway has seen it."""
-        await self.arrive(guests=300)
+        """Open every page at each gateway, so that all are "pages seen before"."""
+        await self.arrive(guests=100)
         self.skus, self._words = self.skus[:products], self._words[:4]
-        await at_rate(300, 3, self.mix({self.browsing(): 4, self.product_json: 1}))
-        self.recorder.samples.clear()
+        paths = ["/", *(f"/products/{sku}" for sku in self.skus)]
+        paths += [f"/categories/{slug}" for slug in self._categories]
+        paths += [f"/search?q={word}" for word in self._words]
+        for gateway in self.stack.find("gateway"):
+            client = Client(gateway.probe_url)
+            for path in paths:
+                assert (await client.send("GET", path)).status == 200
+            client.close()
         return self
 
     async def cancel(self, due):

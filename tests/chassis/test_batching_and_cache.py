@@ -32,6 +32,19 @@ async def test_calls_made_together_share_a_batch_and_keep_their_own_results():
     assert send.batches == [[0, 1, 2, 3, 4]]
 
 
+async def test_a_slow_batch_is_overtaken():
+    async def send(items):
+        await asyncio.sleep(3600 if "slow" in items else 0)
+        return items
+
+    batcher = Batcher("echo", send)
+    slow = asyncio.create_task(batcher("slow"))
+    for _ in range(3):  # until its batch has left
+        await asyncio.sleep(0)
+    assert await asyncio.wait_for(batcher("quick"), 5) == "quick"
+    assert slow.cancel()
+
+
 async def test_one_bad_item_fails_alone():
     results = await asyncio.gather(*map(Batcher("d", Doubler()), range(20)), return_exceptions=True)
     assert isinstance(results.pop(13), Invalid)

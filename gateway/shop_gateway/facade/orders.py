@@ -11,7 +11,7 @@ from shop_gateway.facade.sessions import Session
 from shop_gateway.fields import UUID
 
 # After these pauses, in seconds, a checkout stops waiting and answers "pending".
-FOLLOW_UPS = (0.03, 0.07, 0.15, 0.25, 0.4, 0.5, 0.5)
+FOLLOW_UPS = (0.1, 0.2, 0.4, 0.6, 0.6)
 TIME_TO_ANSWER = 0.3
 
 
