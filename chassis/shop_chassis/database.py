@@ -112,7 +112,7 @@ class Database:
         try:
             with tracing.span(f"postgres {name}", SpanKind.CLIENT):
                 if fault := self._faults.on_call("postgres"):
-                    await fault.strike()
+                    await asyncio.wait_for(fault.strike(), limit)  # as the watchdog would
                 wait = min(deadline.require("postgres"), BUSY_LIMIT)
                 connection = await self._pool.acquire(timeout=wait)
                 watchdog = asyncio.get_running_loop().call_later(limit, _abandon, connection)
