@@ -45,7 +45,8 @@ def test_one_trace_runs_from_the_request_to_the_provider_and_the_e_mail(stack, l
     mailed = ["consume order events", "send paid e-mail", "mail.Send"]
     assert path_to(root, "mail.Send") == accepted + mailed
 
-    (row,) = json.loads(shop_command(stack.home, "graph", "POST /api/v1/orders", "--json").stdout)
+    rows = json.loads(shop_command(stack.home, "graph", "POST /api/v1/orders", "--json").stdout)
+    (row,) = (each for each in rows if each["request"] == "POST /api/v1/orders")
     assert {"edge", "gateway", "order", "postgres"} <= set(row["parts"])
     assert "provider" not in row["parts"], "an order is accepted without it"
     assert row["availability"] == pytest.approx(0.999 ** len(row["parts"]))
