@@ -19,6 +19,7 @@ from shop_chassis.control import Control
 from shop_chassis.errors import Unavailable
 from shop_chassis.faults import Fault
 from shop_chassis.telemetry import metrics, tracing
+from shop_chassis.throttle import Throttle
 
 OVERLOADED = "overloaded"
 
@@ -52,6 +53,7 @@ class Admission:
         self._lane_of = lane_of
         self._refuse = refuse
         self._starts_traces = starts_traces
+        self._throttle = Throttle()
         self._slots = {lane: Bulkhead() for lane in Lane}
         for lane, slots in self._slots.items():
             metrics.requests_in_flight.labels(service, lane).set_function(slots.in_use)
@@ -97,20 +99,31 @@ class Admission:
             reading = scope["method"] in ("GET", "HEAD")
             timeout = rules.read_timeout if reading else rules.write_timeout
             deadline.expires_at.set(monotonic() + timeout)
-        limit = rules.request_slots if lane is Lane.ORDINARY else rules.critical_slots
-        if not (slots.enter(limit) or await slots.queue(rules.slot_wait)):
+        if not (slots.enter(self._limit(lane)) or await slots.queue(rules.slot_wait)):
             metrics.shed.labels(self._service, lane).inc()
             raise Unavailable(self._service, OVERLOADED)
         try:
             # Let everything that has arrived claim its slot. Otherwise requests that never wait
             # would run one by one, and the slots would not see the crowd behind them.
+            turn_began = monotonic()
             await asyncio.sleep(0)
+            if lane is Lane.ORDINARY:
+                lagging = monotonic() - turn_began > rules.max_lag
+                self._throttle.observe(
+                    lagging=lagging, in_hand=slots.taken, slots=rules.request_slots
+                )
             if fault := self._control.faults.on_request(self._caller):
                 await self._suffer(fault, scope, receive, send)
             else:
                 await self._app(scope, receive, send)
         finally:
-            slots.leave()
+            slots.leave(self._limit(lane))
+
+    def _limit(self, lane: Lane) -> float:
+        rules = self._control.policy.serving
+        if lane is Lane.ORDINARY:
+            return self._throttle.limit(rules.request_slots)
+        return rules.critical_slots
 
     async def _suffer(self, fault: Fault, scope: Scope, receive: Receive, send: Send) -> None:
         await fault.strike()

@@ -60,6 +60,7 @@ class ServingRules(Rules):
     request_slots: Limit
     critical_slots: Limit
     slot_wait: Duration
+    max_lag: Duration
     drop_expired: bool
     parallel: bool
     customer_rate: Limit

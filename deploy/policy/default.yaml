@@ -46,6 +46,7 @@ serving:
   request_slots: 200 # for browsing, which is shed first
   critical_slots: 2000 # for checkout
   slot_wait: 100ms
+  max_lag: 20ms # while the event loop lags more, browsing gets fewer slots
   drop_expired: true
   parallel: true
   customer_rate: 50 # requests a second from one customer to one gateway

@@ -20,6 +20,7 @@ serving:
   read_timeout: 10s
   write_timeout: 10s
   slot_wait: 10s
+  max_lag: 1h
   drop_expired: false
   parallel: false
   customer_rate: off

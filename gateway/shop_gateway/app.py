@@ -5,7 +5,7 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.types import Receive, Scope, Send
 
-from shop_chassis.admission import Lane
+from shop_chassis.admission import OVERLOADED, Lane
 from shop_chassis.errors import Refused, Unavailable
 from shop_gateway import api, pages, problems
 from shop_gateway.api.conventions import FAILURES
@@ -14,6 +14,15 @@ from shop_gateway.fields import BODY_BYTES
 from shop_gateway.pages.cookies import Cookies
 
 _API = ("/api/", "/openapi.json")
+# Made once. Under overload, the CPU spent on refusing is taken from those who are being served.
+_BUSY = Response(
+    '<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">'
+    "<title>Bazarghar</title><h1>The shop is very busy</h1><p>Try again in a moment."
+    '<p lang="bn">দোকানে এখন খুব ভিড়। একটু পরে আবার চেষ্টা করুন।',
+    503,
+    {"retry-after": "1", "cache-control": "no-store"},
+    "text/html",
+)
 
 
 class Application:
@@ -29,6 +38,9 @@ class Application:
         await app(scope, receive, send)
 
     async def refuse(self, scope: Scope, receive: Receive, send: Send, error: Unavailable) -> None:
+        a_page = scope["method"] == "GET" and not scope["path"].startswith(_API)
+        if a_page and error.reason == OVERLOADED:
+            return await _BUSY(scope, receive, send)
         await self._show(scope, problems.of(error))(scope, receive, send)
 
     def _show(self, scope: Scope, problem: problems.Problem) -> Response:

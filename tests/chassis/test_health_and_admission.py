@@ -10,6 +10,7 @@ from shop_chassis.errors import Unavailable
 from shop_chassis.faults import Faults
 from shop_chassis.health import Health
 from shop_chassis.http_server import Probes
+from shop_chassis.throttle import Throttle
 from shop_lab import policies
 
 DOWN = Unavailable("postgres", "down")
@@ -35,6 +36,21 @@ def test_an_outage_is_logged_once():
     with capture_logs() as logs:
         readiness_after(*[DOWN] * 30, *[None] * 30)
     assert [each["event"] for each in logs] == ["outage began", "outage ended"]
+
+
+def test_slots_shrink_while_a_crowd_makes_the_loop_lag_and_then_grow_back(clock):
+    throttle = Throttle(clock)
+
+    def after(steps, **seen):
+        for _ in range(steps):
+            clock.now += 0.11
+            throttle.observe(**seen, slots=200)
+        return throttle.limit(200)
+
+    assert after(10, lagging=True, in_hand=5) == 200
+    assert after(10, lagging=True, in_hand=200) == 32
+    assert 32 < after(5, lagging=False, in_hand=32) < 50
+    assert after(50, lagging=False, in_hand=32) == 200
 
 
 async def test_browsing_is_shed_before_checkout_and_a_probe_never_is():

@@ -1,6 +1,7 @@
 """A bulkhead: a fixed number of slots, so that one slow thing cannot take up the whole process."""
 
 import asyncio
+import math
 from collections import deque
 
 
@@ -29,8 +30,9 @@ class Bulkhead:
         finally:
             timer.cancel()
 
-    def leave(self) -> None:
-        while self._queue:
+    def leave(self, slots: float = math.inf) -> None:
+        """Hand the slot on, unless the number of slots has shrunk meanwhile."""
+        while self._queue and self.taken <= slots:
             turn = self._queue.popleft()
             if not turn.done():
                 turn.set_result(True)
