@@ -79,9 +79,8 @@ class Crowd(Shoppers):
     async def verify(self, backlog_within=30):
         """Audit, and compare what each shopper was told with the orders as they ended."""
         attempts, self._verified = self.attempts[self._verified :], len(self.attempts)
-        unanswered = [each for each in attempts if each.status in UNKNOWN]
-        for start in range(0, len(unanswered), 100):
-            await asyncio.gather(*map(self._resend, unanswered[start : start + 100]))
+        unanswered = (each for each in attempts if each.status in UNKNOWN)
+        await asyncio.gather(*(self._resend(unanswered) for _ in range(100)))
         report = await audit(self.stack.database_url(), wait=backlog_within)
         assert report.ok, report
 
@@ -95,10 +94,11 @@ class Crowd(Shoppers):
             self._compare(attempt, orders.get(attempt.key))
         return rows
 
-    async def _resend(self, attempt):
-        async with asyncio.timeout(60):
-            while (await self.submit(attempt)).status in (*UNKNOWN, 429):
-                await asyncio.sleep(0.5)
+    async def _resend(self, attempts):
+        for attempt in attempts:
+            async with asyncio.timeout(60):
+                while (await self.submit(attempt)).status in (*UNKNOWN, 429):
+                    await asyncio.sleep(0.5)
 
     def _compare(self, attempt, order):
         if attempt.status == 429:
