@@ -7,6 +7,7 @@ import pytest
 import shop_pricing
 from shop_lab import topology
 from tests.chaos.load import metric, pids
+from tests.clients import unique
 
 pytestmark = pytest.mark.long
 
@@ -28,7 +29,7 @@ def everything(crowd):
         await crowd.get("inbox", "/api/v1/notifications", due, crowd.next_token())
 
     async def reset(due):
-        body = {"email": "nobody@example.com"}
+        body = {"email": f"{unique('nobody')}@example.com"}  # resets for one address are throttled
         reply = await crowd.client.send("POST", "/api/v1/password-resets", body)
         crowd.recorder.add("reset", due, reply)
 
