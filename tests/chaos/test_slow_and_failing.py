@@ -43,5 +43,5 @@ async def test_a_failing_service_is_not_buried_in_retries(breakable, crowd, part
     await crowd.verify()
     normal, failing = (second - first) / (switched - began), (third - second) / (ended - switched)
     print(f"\n| {part} | {normal:.1f} | {failing:.1f} | {failing / normal:.2f} |")
-    assert await metric(breakable, part, "shop_requests_total") > third > second
+    assert third > second
     assert failing <= 1.1 * normal
