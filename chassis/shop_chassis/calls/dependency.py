@@ -31,6 +31,9 @@ T = TypeVar("T")
 Try = Callable[[float], Awaitable[T]]  # makes one try, within the given seconds
 
 TIMED_OUT = "timed out"
+# Seconds for which a failure is believed. Without an end to that, a budget in debt would keep a
+# backlog waiting long after its callee is back, whenever no new call comes to find out.
+FAILING_FOR = 2
 
 # Set by a task that is redoing work which failed before, such as a saga's later attempt.
 # While the callee is failing, its calls count as retries and draw on the same budget.
@@ -47,7 +50,7 @@ class Dependency:
         self._bulkhead = Bulkhead()
         self._budget = RetryBudget()
         self._breaker = Breaker()
-        self._failing = False
+        self._failing_until = 0.0
         self._outage = Outage(callee)
         self._seconds = metrics.call_seconds.labels(caller, callee)
         metrics.breaker_state.labels(caller, callee).set_function(lambda: self._breaker.state)
@@ -77,7 +80,7 @@ class Dependency:
             deadline.require(self.callee)
             if not redoing.get():
                 self._budget.earn(items, rules.budget)
-            elif self._failing and not self._budget.spend(items, rules.budget):
+            elif monotonic() < self._failing_until and not self._budget.spend(items, rules.budget):
                 self._stop("retry budget spent")
             if not self._bulkhead.enter(rules.bulkhead):
                 self._stop("bulkhead full")
@@ -131,7 +134,7 @@ class Dependency:
             metrics.call_items.labels(self.caller, self.callee, outcome).inc(items)
 
     def _record(self, error: Unavailable | None, rules: CallRules) -> None:
-        self._failing = error is not None
+        self._failing_until = 0 if error is None else monotonic() + FAILING_FOR
         self._breaker.record(error is None, rules)
         if error is None:
             self._outage.ended()
