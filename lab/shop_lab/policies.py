@@ -69,6 +69,11 @@ def load(document: Document) -> Policy:
         raise _refusal(".".join(map(str, first["loc"])), first["msg"]) from None
 
 
+def longest_expiry(document: Document) -> float:
+    """For the audit: under a short expiry, an order that waits out an outage is late, not stuck."""
+    return max(load(each).queue.expire_after for each in (document, default()))
+
+
 def warnings(document: Document) -> Iterator[str]:
     """What is allowed but unwise, beyond what the default does on purpose."""
     yield from sorted(set(_doubts(document)) - set(_doubts(default())))

@@ -42,9 +42,7 @@ def audit_of(stack: Stack, wait: float = 45) -> "Report":
         url = stack.database_url()
     except ShopError as error:
         return Report(unfinished=str(error))
-    # Under a short expiry, an order that waits out an outage is late but not yet stuck.
-    expiry = max(policies.load(each).queue.expire_after for each in (policy, policies.default()))
-    return asyncio.run(audit(url, wait, expiry))
+    return asyncio.run(audit(url, wait, policies.longest_expiry(policy)))
 
 
 def show(report: "Report") -> None:

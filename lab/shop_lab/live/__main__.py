@@ -57,8 +57,7 @@ def wire(settings: LabSettings) -> Web:
     }
 
     async def run_audit() -> Report:
-        expire_after = policies.load(control.policy).queue.expire_after
-        return await audit(database_url, AUDIT_WAIT, expire_after)
+        return await audit(database_url, AUDIT_WAIT, policies.longest_expiry(control.policy))
 
     verdict = Verdict(run_audit)
     watch = Watch(fleet, control, Tables(database_url), others, verdict)
