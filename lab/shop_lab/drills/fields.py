@@ -59,7 +59,11 @@ def _program(name: str) -> str:
 
 
 def _scalable(name: str) -> str:
-    _among([each.name for each in topology.parts().values() if each.scalable], part_of(name))
+    return _among([each.name for each in topology.parts().values() if each.scalable], name)
+
+
+def _drainable(name: str) -> str:
+    _scalable(part_of(name))
     return name
 
 
@@ -113,7 +117,8 @@ def _as_list(value: object) -> object:
 
 Target = Annotated[str, AfterValidator(_target)]  # a part, or one instance
 Program = Annotated[str, AfterValidator(_program)]  # a part that is written in Python
-Scalable = Annotated[str, AfterValidator(_scalable)]
+Scalable = Annotated[str, AfterValidator(_scalable)]  # a part that can have replicas
+Drainable = Annotated[str, AfterValidator(_drainable)]  # such a part, or one instance of it
 Command = Annotated[list[str], BeforeValidator(_command)]
 PolicyName = Annotated[str, AfterValidator(_policy)]
 PolicyChanges = Annotated[dict[str, Any], AfterValidator(_changes)]

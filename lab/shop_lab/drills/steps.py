@@ -11,12 +11,12 @@ from shop_chassis.policy import Duration
 from shop_lab import policies
 from shop_lab.drills import tables
 from shop_lab.drills.fields import (
+    Drainable,
     Mistake,
     Moment,
     PolicyChanges,
     PolicyName,
     Program,
-    Scalable,
     Section,
     Target,
     part_of,
@@ -36,7 +36,7 @@ class Step(Section):
     start: Target | None = None
     freeze: Target | None = None
     thaw: Target | None = None
-    drain: Scalable | None = None
+    drain: Drainable | None = None
     roll: Target | None = None
     restart: Target | None = None  # kill and start each instance in turn
     clear: Literal["faults"] | None = None
