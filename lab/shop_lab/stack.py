@@ -164,7 +164,7 @@ class Stack:
         part = fault.target if in_monolith else self.find(fault.target)[0].part
         if part == topology.MONOLITH:
             raise ShopError("Name one of the monolith's modules, such as gateway or pricing.")
-        if part in ("edge", "mail", "lab"):
+        if part in topology.TAKE_NO_FAULTS:
             raise ShopError(f"{part} takes no injected faults. Kill or freeze it instead.")
         if fault.caller and fault.caller not in topology.parts():
             raise ShopError(f"There is no caller {fault.caller!r}. Name a service or gateway.")

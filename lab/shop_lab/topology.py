@@ -12,6 +12,7 @@ from shop_lab import project
 HTTP_PORT, RPC_PORT = 8000, 50051  # of every Python service, inside its container
 MONOLITH = "monolith"  # the name of a part, and of the profile that it is in
 PROFILES = "COMPOSE_PROFILES"
+TAKE_NO_FAULTS = ("edge", "mail", "lab")  # these can only be killed or frozen
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,6 @@ class Part:
     depends_on: list[str]
     secrets: list[str]
     secrets_owner: int
-    published: bool
     one_shot: bool
 
     @property
@@ -56,7 +56,6 @@ def parts() -> dict[str, Part]:
             depends_on=list(entry.get("depends_on", ())),
             secrets=entry.get("x-secrets", []),
             secrets_owner=int(entry.get("x-secrets-owner", entry.get("user", 0))),
-            published="ports" in entry,
             one_shot="restart" not in entry,
         )
         for name, entry in entries.items()

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option, Typer
 
 from shop_lab import policies
+from shop_lab.cli.running import AsJson
 from shop_lab.errors import ShopError
 from shop_lab.stack import Stack
 
@@ -20,7 +21,7 @@ commands = Typer()
 
 @commands.command()
 def audit(
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
     wait: Annotated[float, Option(min=0, help="Seconds to wait for work in flight.")] = 45,
 ) -> None:
     """Check that no order, charge, unit or event was lost. Exit 1 on a breach, 2 if unfinished."""
@@ -29,7 +30,7 @@ def audit(
         print(json.dumps({"ok": report.ok, **asdict(report)}, indent=2))
     else:
         show(report)
-    raise Exit(1 if report.breaches else 0 if report.ok else 2)
+    raise Exit(exit_code(report))
 
 
 def audit_of(stack: Stack, wait: float = 45) -> "Report":
@@ -45,6 +46,12 @@ def audit_of(stack: Stack, wait: float = 45) -> "Report":
     return asyncio.run(audit(url, wait, policies.longest_expiry(policy)))
 
 
+def exit_code(report: "Report") -> int:
+    if report.breaches:
+        return 1
+    return 0 if report.finished else 2
+
+
 def show(report: "Report") -> None:
     for invariant in report.checked:
         details = [each.detail for each in report.breaches if each.invariant == invariant]
@@ -53,6 +60,7 @@ def show(report: "Report") -> None:
             print(f"{'':10}{detail}")
     orders = ", ".join(f"{count:,} {status}" for status, count in report.orders.items())
     if report.unfinished:
-        print(f"The audit could not finish. {report.unfinished}. `shop status` shows what is down.")
+        why = report.unfinished.removesuffix(".")
+        print(f"The audit could not finish. {why}. `shop status` shows what is down.")
     elif report.ok:
         print(f"\nNothing was lost. Orders: {orders or 'none yet'}.")

@@ -8,6 +8,7 @@ from typer import Option, Typer
 
 from shop_lab import project
 from shop_lab.capacity import BUSY, Habits, plan
+from shop_lab.cli.running import AsJson
 from shop_lab.errors import ShopError
 from shop_lab.home import Home
 
@@ -22,7 +23,7 @@ def capacity(
     requests_per_user: Annotated[float, Option(min=1, max=10**4)] = USUAL.requests_per_user,
     orders_per_user: Annotated[float, Option(min=0, max=100)] = USUAL.orders_per_user,
     peak_factor: Annotated[float, Option(min=1, max=1000)] = USUAL.peak_factor,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Estimate what a number of daily users needs, from the costs that `shop bench` measured."""
     from shop_chassis.settings import Settings

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
+from shop_lab.cli.running import AsJson
 from shop_lab.errors import ShopError
 
 if TYPE_CHECKING:
@@ -23,7 +24,7 @@ def drill(
         list[str] | None, Argument(metavar="[NAME|FILE]...", help="Default: list the drills.")
     ] = None,
     every: Annotated[bool, Option("--all", help="Run every built-in drill.")] = False,
-    as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
+    as_json: AsJson = False,
     pause: Annotated[bool, Option("--pause", help="Wait for Enter between the halves.")] = False,
 ) -> None:
     """Run one load and fault twice, protection off and then on, on a stack of its own."""

@@ -47,7 +47,7 @@ def load(
     if duration is not None and duration < 1:
         raise ShopError("Give a --duration of 1s or more.")
     stack = Stack()
-    stack.find("edge")
+    stack.find("edge")  # says at once if the shop is down
     report = project.REPORTS / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}.html"
     file = project.ROOT / "loadtests" / f"{name.replace('-', '_')}.py"
     options = [
@@ -65,7 +65,7 @@ def load(
     print("\nThe audit waits for the work in flight.", flush=True)
     verdict = audit.audit_of(stack)
     audit.show(verdict)
-    raise Exit(1 if verdict.breaches or not passed else 0 if verdict.ok else 2)
+    raise Exit(audit.exit_code(verdict) if passed else 1)
 
 
 def _run_locust(file: Path, options: list[str], staff: dict[str, str]) -> bool:

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from shop_chassis.faults import Fault
 from shop_chassis.policy import Duration
-from shop_lab import policies
+from shop_lab import policies, topology
 from shop_lab.drills import tables
 from shop_lab.drills.fields import (
     Drainable,
@@ -67,7 +67,7 @@ class Step(Section):
                 raise Mistake("only a `fault` takes this", Step.model_fields[key].alias or key)
         elif not (self.delay or self.error or self.drop_reply or self.crash_at):
             raise ValueError("say which fault: delay, error, drop_reply or crash_at")
-        elif part_of(self.fault or "") in ("edge", "mail", "lab"):
+        elif part_of(self.fault or "") in topology.TAKE_NO_FAULTS:
             raise Mistake("it takes no injected faults; kill or freeze it instead", "fault")
         if self.crash_at and not self.crash_at.startswith(("before:", "after:")):
             raise Mistake("write before:STEP or after:STEP", "crash_at")

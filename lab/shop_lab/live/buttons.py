@@ -10,7 +10,7 @@ from shop_lab.agent.process import arguments
 from shop_lab.errors import ShopError
 from shop_lab.live.jobs import Jobs
 from shop_lab.switches import Switches
-from shop_lab.topology import MONOLITH
+from shop_lab.topology import MONOLITH, TAKE_NO_FAULTS
 
 SLOW_BY = 5  # seconds
 _COMPOSE = {"kill": "kill", "freeze": "pause", "thaw": "unpause", "start": "start"}
@@ -56,7 +56,7 @@ class Buttons:
         return {"said": "Nothing on the host takes commands, so run this:", "copy": command}
 
     async def _inject(self, action: str, target: str) -> Answer:
-        if (part := self._part_of(target)) in ("edge", "mail"):
+        if (part := self._part_of(target)) in TAKE_NO_FAULTS:
             raise ShopError(f"{part} takes no injected faults. Kill or freeze it instead.")
         delay, option = (SLOW_BY, f"--delay {SLOW_BY}s") if action == "slow" else (0, "--error")
         fault = Fault(target=target, delay=delay, error=not delay, since=time.time())
