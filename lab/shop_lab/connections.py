@@ -21,7 +21,7 @@ def require_room(state: State, part: str, replicas: int) -> None:
         raise ShopError(
             f"{replicas} replicas of {part} could need {sum(needs.values())} connections, and "
             f"Postgres allows {most}:{terms}\nScale something down first. Or in docker-compose.yml "
-            "lower SHOP_POOL_SIZE or raise max_connections, and run `shop up`."
+            "set a lower SHOP_POOL_SIZE or raise max_connections, and run `shop up`."
         )
 
 

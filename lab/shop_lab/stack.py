@@ -213,16 +213,6 @@ class Stack:
             if stand_in:
                 self._resize(part.name, len(siblings))
 
-    def _resize(self, part: str, replicas: int) -> None:
-        before = {each.name for each in self.find(part)}
-        self.runtime.scale(part, replicas)
-        added = [each for each in self.find(part) if each.name not in before]
-        self._undrain(added)
-        waiting.until_ready(self.runtime, [each.name for each in added])
-        if part in ("gateway", topology.MONOLITH):
-            self._route()
-        self._await_obedience()
-
     def extract(self, name: str, share: float) -> None:
         """Run a module as a service beside the monolith, and send it this share of the calls."""
         layout.require_extractable(self.home, name)
@@ -234,6 +224,16 @@ class Stack:
             self.start(name)
         change = {f"calls.any.{name}.extracted": share}
         self.use_policy(policies.changed(self.switches.policy(), change))
+
+    def _resize(self, part: str, replicas: int) -> None:
+        before = {each.name for each in self.find(part)}
+        self.runtime.scale(part, replicas)
+        added = [each for each in self.find(part) if each.name not in before]
+        self._undrain(added)
+        waiting.until_ready(self.runtime, [each.name for each in added])
+        if part in ("gateway", topology.MONOLITH):
+            self._route()
+        self._await_obedience()
 
     def _revive(self, instances: list[Instance]) -> None:
         for instance in instances:

@@ -109,7 +109,7 @@ def main(pid_file: str, lab: str) -> None:
             file.write(str(pid))
         return
     signal.signal(signal.SIGINT, signal.default_int_handler)  # if ignored, children inherit that
-    agent.run_once()
+    agent.run_once()  # the parent may not have written the file yet
     while os.path.exists(pid_file):  # noqa: PTH110
         agent.run_once()
 

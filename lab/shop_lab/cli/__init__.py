@@ -18,6 +18,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+# `running` goes first, so that the help begins with `shop up`.
 for module in sorted(pkgutil.iter_modules(__path__), key=lambda each: each.name != "running"):
     app.add_typer(importlib.import_module(f"{__name__}.{module.name}").commands)
 

@@ -28,6 +28,7 @@ def capacity(
     """Estimate what a number of daily users needs, from the costs that `shop bench` measured."""
     from shop_chassis.settings import Settings
 
+    # Turned round so that it also refuses nan, which passes each option's own limits.
     if not (orders_per_user <= requests_per_user and peak_factor >= 1):
         raise ShopError("Give numbers, and no more orders than requests for each user.")
     own = Home().path / "bench/last.json"

@@ -121,9 +121,8 @@ class Measure(Section):
         if not inside:
             return None
         if not self.accumulates:
-            return (
-                max(v for _, v in inside) if self.metric or self.take == "peak" else inside[-1][1]
-            )
+            values = [value for _, value in inside]
+            return max(values) if self.metric or self.take == "peak" else values[-1]
         start = inside[0] if self.since else readings[0]
         increase = inside[-1][1] - start[1]
         if not self.per:

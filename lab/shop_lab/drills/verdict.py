@@ -85,12 +85,12 @@ def _row(name: str, measure: Measure, records: dict[str, Record]) -> Row:
         met = threshold is None or threshold.holds(value, measure.unit, values["off"])
         rounded = None if value is None else round(value, 2)
         cells[half] = Cell(
-            rounded, show(value, measure.unit), threshold.text if threshold else "", met
+            rounded, _shown(value, measure.unit), threshold.text if threshold else "", met
         )
     return Row(name, measure.title or name.replace("_", " ").capitalize(), measure, cells)
 
 
-def show(value: float | None, unit: str) -> str:
+def _shown(value: float | None, unit: str) -> str:
     if value is None:
         return "not measured"
     number = f"{value:,.0f}" if value >= 100 or unit == "ms" else f"{round(value, 1):g}"

@@ -8,8 +8,7 @@ import orjson
 from shop_gateway import fields
 from shop_lab.goods.client import Client
 
-# The shop takes 500, but these calls share the short timeouts and the breakers of the pages.
-MOST_PRODUCTS = 100
+MOST_PRODUCTS = 100  # the gateway's limit for one request
 MOST_BYTES = fields.BODY_BYTES - 1024  # leaves room for what surrounds the products
 JSON = {"Content-Type": "application/json"}
 

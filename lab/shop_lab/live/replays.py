@@ -25,6 +25,5 @@ async def replay(database_url: str, redis: Redis, consumer: str | None, event: U
     if not outcomes:
         raise ShopError("There is no such dead letter any more.")
     tally = Counter(outcomes.values())
-    return (
-        "Replayed: " + ", ".join(f"{number} {outcome}" for outcome, number in tally.items()) + "."
-    )
+    counts = ", ".join(f"{number} {outcome}" for outcome, number in tally.items())
+    return f"Replayed: {counts}."

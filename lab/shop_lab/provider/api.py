@@ -67,9 +67,8 @@ def application(ledger: Ledger, token: str, latency: float) -> Router:
 
     async def whole_ledger(_: Request) -> Response:
         pages = ledger.pages()
-        first: list[Entry] = await anext(
-            pages, []
-        )  # so that an outage is a 503, not half an answer
+        # Read before the answer begins, so that an outage is a 503 and not half an answer.
+        first: list[Entry] = await anext(pages, [])
 
         async def chunks() -> AsyncIterator[bytes]:
             yield b'{"items":[' + orjson.dumps(first)[1:-1]

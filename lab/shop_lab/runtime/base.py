@@ -55,9 +55,7 @@ class BaseRuntime(Runtime):
             while turn := order.get_ready():
                 wave = [part for part in parts.values() if part.name in turn]
                 waiting.until_ready(self, self._names(*(n for p in wave for n in p.depends_on)))
-                if new := [
-                    name for name in parts if name in turn and {*self._names(name)} - running
-                ]:
+                if new := [part.name for part in wave if {*self._names(part.name)} - running]:
                     progress(f"Starting {', '.join(new)}")
                 if lasting := [part for part in wave if not part.one_shot]:
                     self._launch(lasting)

@@ -65,12 +65,12 @@ class LocalRuntime(BaseRuntime):
     def freeze(self, name: str) -> None:
         self._signal(name, signal.SIGSTOP)
 
+    def thaw(self, name: str) -> None:
+        self._signal(name, signal.SIGCONT)
+
     def replan(self, name: str) -> None:
         """Have its next start use the command and environment that the home's state now has."""
         self._write_plan(name, self._plan(name))
-
-    def thaw(self, name: str) -> None:
-        self._signal(name, signal.SIGCONT)
 
     def scale(self, part: str, replicas: int) -> None:
         before = self._names(part)
