@@ -9,7 +9,7 @@ import orjson
 from starlette.responses import Response, StreamingResponse
 
 from shop.notification.v1.notification_pb2 import ListMessagesResponse
-from shop.order.v1.order_pb2 import Order, OrderPage
+from shop.order.v1.order_pb2 import Line, Order, OrderPage
 from shop_chassis import deadline
 from shop_chassis.errors import Refused, Unavailable
 from shop_gateway.facade.products import Entry
@@ -31,8 +31,8 @@ def stage_of(order: Order) -> str:
     return "refunding" if order.status == "cancelled" and not order.refunded else order.status
 
 
-async def entries_of(visit: Visit, shop: Shop, orders: Iterable[Order]) -> dict[str, Entry]:
-    skus = list({line.sku for order in orders for line in order.lines})
+async def entries_of(visit: Visit, shop: Shop, lines: Iterable[Line]) -> dict[str, Entry]:
+    skus = list({line.sku for line in lines})
     with deadline.within(NAMES_WITHIN):
         entries, degraded = await shop.products.named(skus)
     if degraded:
@@ -42,7 +42,7 @@ async def entries_of(visit: Visit, shop: Shop, orders: Iterable[Order]) -> dict[
 
 def add_pages(site: Site, shop: Shop) -> None:
     async def view_of(template: str, visit: Visit, order: Order) -> View:
-        entries = await entries_of(visit, shop, [order])
+        entries = await entries_of(visit, shop, order.lines)
         stage = stage_of(order)
         return View(template, order=order, entries=entries, stage=stage, live=stage in LOOK_EVERY)
 
@@ -73,7 +73,8 @@ def add_pages(site: Site, shop: Shop) -> None:
     async def history(visit: Visit) -> View:
         session, cursor = visit.session, cursor_of(visit)
         page = await shop.orders.history(session, cursor) if session else OrderPage()
-        return View("orders.html", page=page, entries=await entries_of(visit, shop, page.orders))
+        shown = (order.lines[0] for order in page.orders)  # the others are only counted
+        return View("orders.html", page=page, entries=await entries_of(visit, shop, shown))
 
     @site.page("/orders/{id}", Access.PERSONAL, prices=True)
     async def one(visit: Visit) -> View:

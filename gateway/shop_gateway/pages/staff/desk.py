@@ -27,7 +27,8 @@ def add_pages(site: Site, shop: Shop) -> None:
     async def orders(visit: Visit) -> View:
         status = visit.query.read(Wanted).status
         page = await shop.orders.all("" if status == "all" else status, cursor_of(visit))
-        entries = await entries_of(visit, shop, page.orders)
+        lines = (line for order in page.orders for line in order.lines)
+        entries = await entries_of(visit, shop, lines)
         return View("staff/orders.html", page=page, entries=entries, status=status)
 
     @site.form("/staff/orders/{id}/ship", Access.STAFF, at="/staff/orders")
