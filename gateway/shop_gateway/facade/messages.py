@@ -7,7 +7,6 @@ from shop_gateway.fields import UUID
 
 class Messages:
     def __init__(self, client: RpcClient) -> None:
-        self.dependency = client.dependency
         self._list = client.single("ListMessages", pb.ListMessagesRequest, pb.ListMessagesResponse)
         self._mark = client.single("MarkRead", pb.MarkReadRequest, pb.MarkReadResponse)
 
