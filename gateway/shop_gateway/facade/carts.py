@@ -1,6 +1,7 @@
 """Carts, in Redis. Each change is one script, and gives the cart a new revision.
 
-The caller picks that revision, so a change that is sent twice finds its own mark and stops.
+The caller picks that revision, so a change that is sent twice finds its own mark and stops. Only
+the latest mark is kept, so a repeat that comes after some other change takes effect again.
 """
 
 import secrets
@@ -103,6 +104,7 @@ class Carts:
         await self._change(_COUPON, [customer_id], code)
 
     async def merge(self, guest_id: str, customer_id: str) -> None:
+        """Units add up to the limit, and the lines that a full cart has no room for are dropped."""
         await self._change(_MERGE, [customer_id, guest_id])
 
     async def take_out(self, customer_id: str, revision: str, units: Mapping[str, int]) -> None:

@@ -56,7 +56,7 @@ class Resets:
         return self._token(found[0]["id"]), found[0]["minutes"]
 
     async def redeem(self, token: str, password: str) -> Account:
-        """Set the password, void the account's other links, and lift its throttles."""
+        """Set the password, void the account's other links, and lift its sign-in throttle."""
         require_strong(password)
         live = "SELECT account_id FROM resets WHERE token_digest = $1 AND expires_at > now()"
         # A made-up token costs no hash. If a real one is sent twice, only one can delete it.
