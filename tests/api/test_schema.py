@@ -114,5 +114,7 @@ def test_generated_requests_get_no_5xx_and_answers_that_fit_the_schema(stack, st
 
 
 def test_no_log_holds_a_stack_trace(stack):
-    for log in stack.home.path.glob("logs/*-[0-9].log"):
+    logs = list(stack.home.path.glob("logs/*-[0-9].log"))
+    assert logs
+    for log in logs:
         assert "Traceback" not in log.read_text(errors="replace"), log.name
