@@ -1,15 +1,18 @@
 """The shop as its users reach it: the JSON API, the `shop` command and Mailpit."""
 
 import os
+import socket
 import subprocess
 import sys
 import time
 import uuid
+from contextlib import ExitStack
 from pathlib import Path
 
 import httpx
 
 SHOP = Path(sys.executable).with_name("shop")
+PASSWORD = "monsoon rain 1971"
 
 
 def eventually(check, within=10):
@@ -29,6 +32,16 @@ def eventually(check, within=10):
 
 def unique(prefix):
     return f"{prefix}-{uuid.uuid4().hex[:10]}"
+
+
+def new_email():
+    return unique("rina") + "@example.com"
+
+
+def free_ports(count):
+    with ExitStack() as held:
+        servers = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [each.getsockname()[1] for each in servers]
 
 
 def order_body(units, **changes):
@@ -75,6 +88,12 @@ class Shopper(httpx.Client):
     def use(self, response):
         assert response.status_code == 201, response.text
         self.headers["authorization"] = f"Bearer {response.json()['token']}"
+
+    def sign_up(self):
+        """Carry on as a new account, and return its e-mail address."""
+        account = {"email": new_email(), "password": PASSWORD, "name": "Rina"}
+        self.use(self.post("/accounts", json=account))
+        return account["email"]
 
     def order(self, units, key=None, **changes):
         headers = {"idempotency-key": key or unique("key")}

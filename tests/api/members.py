@@ -1,20 +1,12 @@
 """A shopper with an account, and how to read a refusal."""
 
-from tests.clients import Shopper, unique
-
-PASSWORD = "monsoon rain 1971"
-
-
-def new_address():
-    return f"{unique('rina')}@example.com"
+from tests.clients import PASSWORD, Shopper
 
 
 class Member(Shopper):
     def __enter__(self):
         super().__enter__()
-        self.email = new_address()
-        details = {"email": self.email, "password": PASSWORD, "name": "Rina"}
-        self.use(self.post("/accounts", json=details))
+        self.email = self.sign_up()
         return self
 
 

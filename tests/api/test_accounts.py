@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 import asyncpg
 import pytest
 
-from tests.api.members import PASSWORD, new_address, problem, sign_in
-from tests.clients import Shopper, eventually, mail_to
+from tests.api.members import problem, sign_in
+from tests.clients import PASSWORD, Shopper, eventually, mail_to, new_email
 
 
 def ids(client, path, field="id"):
@@ -25,7 +25,7 @@ def test_an_address_signs_in_whatever_its_case_and_spaces(member, guest):
 
 def test_signing_up_says_what_is_wrong_and_never_makes_staff(stack, member, guest):
     def sign_up(**changes):
-        usual = {"email": new_address(), "password": PASSWORD, "name": "Rina"}
+        usual = {"email": new_email(), "password": PASSWORD, "name": "Rina"}
         return guest.post("/accounts", json=usual | changes)
 
     assert problem(sign_up(email=member.email.upper())) == (409, "email-taken")
@@ -43,7 +43,7 @@ def test_signing_out_ends_that_session_alone(member, guest):
 
 
 def test_wrong_passwords_are_throttled_and_whoever_is_signed_in_carries_on(member, stranger):
-    unknown = sign_in(stranger, new_address(), "guess")
+    unknown = sign_in(stranger, new_email(), "guess")
     assert sign_in(stranger, member.email, "guess").json() == unknown.json()
     assert problem(unknown) == (401, "wrong-credentials")
 
@@ -109,7 +109,7 @@ def test_a_reset_by_mail_changes_the_password_once_and_ends_every_session(stack,
 
 
 def test_asking_for_a_reset_does_not_tell_who_has_an_account(member, stranger):
-    for email in member.email, new_address():
+    for email in member.email, new_email():
         answers = [stranger.post("/password-resets", json={"email": email}) for _ in range(4)]
         assert [each.status_code for each in answers] == [204, 204, 204, 429]
         assert problem(answers[-1]) == (429, "too-many-resets")

@@ -8,8 +8,8 @@ import httpx
 import pytest
 
 from shop_gateway.fields import BODY_BYTES
-from tests.api.members import PASSWORD, new_address, problem
-from tests.clients import eventually, mail_to, order_body, unique
+from tests.api.members import problem
+from tests.clients import PASSWORD, eventually, mail_to, new_email, order_body, unique
 
 JSON = {"content-type": "application/json", "idempotency-key": "a key"}
 
@@ -50,7 +50,7 @@ def test_odd_bytes_in_a_url_get_a_normal_answer_or_a_4xx(member, text):
 
 @pytest.mark.parametrize("text", ["a\0b", "a\ud800b", "\x1b[2J", "x" * 2001])
 def test_text_that_cannot_be_stored_is_refused_by_the_name_of_its_field(staff, member, sku, text):
-    account = {"email": new_address(), "password": PASSWORD, "name": "Rina"}
+    account = {"email": new_email(), "password": PASSWORD, "name": "Rina"}
     for client, request_line, body, names in (
         (member, "POST /orders", order_body({sku: 1}), ["address", "email", "coupon", "card"]),
         (member, "POST /accounts", account, ["name", "email"]),
@@ -69,7 +69,7 @@ def test_text_that_cannot_be_stored_is_refused_by_the_name_of_its_field(staff, m
 
 @pytest.mark.parametrize("password", ["a\0b", "a\ud800b", "x" * 201, 12345678])
 def test_an_odd_password_is_refused_and_never_repeated(stranger, password):
-    response = send(stranger, "POST /sessions", {"email": new_address(), "password": password})
+    response = send(stranger, "POST /sessions", {"email": new_email(), "password": password})
     assert problem(response)[0] in (401, 422)
     assert json.dumps(password).strip('"') not in response.text
 
@@ -122,7 +122,7 @@ def test_a_body_is_refused_from_one_byte_past_the_limit(guest, framing):
 
 
 def test_a_customers_text_stays_text_in_an_email(stack, guest, sku):
-    email, address = new_address(), "Dhaka\nBcc: other@example.com\n.\n<script>{total}</script>"
+    email, address = new_email(), "Dhaka\nBcc: other@example.com\n.\n<script>{total}</script>"
     refused = guest.order({sku: 1}, email=f"{email}\r\nBcc: other@example.com")
     assert problem(refused) == (422, "invalid-input")
     guest.buy({sku: 1}, email=email, address=address, language="bn")

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 
-from tests.clients import unique
+from tests.clients import new_email
 
 ADDRESS = "House 12, Road 5, Dhanmondi, Dhaka"
 
@@ -27,7 +27,7 @@ def add(page, sku):
 
 def fill_checkout(page, card="Good card"):
     """Returns the e-mail address that it typed."""
-    email = unique("shopper") + "@example.com"
+    email = new_email()
     page.get_by_label("E-mail").fill(email)
     page.get_by_label("Delivery address").fill(ADDRESS)
     page.get_by_label(card).check()

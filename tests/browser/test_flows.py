@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 from shop_chassis.faults import Fault
 from tests.browser.steps import add, fill_checkout, follow, order_id, press, sees, sign_in
 from tests.browsing import PHONE
-from tests.clients import charges, eventually, mail_to, unique
+from tests.clients import charges, eventually, mail_to, new_email, unique
 
 CONFIRMED = "Your order is confirmed"
 
@@ -106,7 +106,7 @@ def test_on_a_phone_in_bengali_nothing_is_wider_than_the_screen(new_page, stack,
     sees(page, "৳১,৯৯,৯৯,৯৯৮.০০")
     fits()
     follow(page, "অর্ডার করুন")
-    page.get_by_label("ই-মেইল").fill(email := unique("phone") + "@example.com")
+    page.get_by_label("ই-মেইল").fill(email := new_email())
     page.get_by_label("ডেলিভারির ঠিকানা").fill("ধানমন্ডি, ঢাকা")
     fits()
     press(page, "পরিশোধ করুন")
@@ -159,7 +159,7 @@ def test_an_account_from_sign_up_to_a_verified_review_and_a_new_password(page, s
     follow(page, "Sign in")
     follow(page, "Create an account")
     page.get_by_label("Name").fill("Rina")
-    page.get_by_label("E-mail").fill(email := unique("rina") + "@example.com")
+    page.get_by_label("E-mail").fill(email := new_email())
     page.get_by_label("Password").fill("the first password")
     press(page, "Sign up")
     follow(page, "Rina")

@@ -11,7 +11,7 @@ import pytest
 from shop_lab import topology
 from shop_lab.home import Home
 from shop_lab.stack import Stack
-from tests.clients import Shopper, Staff, charges, eventually, mail_to, shop_command, unique
+from tests.clients import Shopper, Staff, charges, eventually, mail_to, new_email, shop_command
 from tests.running.checkout import pids, states
 
 pytestmark = pytest.mark.long
@@ -63,7 +63,7 @@ def buying_all_along(stack, sku):
 
 
 def test_a_purchase_is_charged_once_and_confirmed_by_mail(stack, sku, guest):
-    address = f"{unique('rina')}@example.com"
+    address = new_email()
     order = guest.buy({sku: 2}, email=address)
     assert charges(stack, order["id"]) == [("succeeded", order["total_minor"])]
     eventually(lambda: mail_to(stack, address), 20)

@@ -1,11 +1,8 @@
 """docker-compose.yml alone, with no `shop` command."""
 
-import socket
-from contextlib import ExitStack
-
 import pytest
 
-from tests.clients import Shopper, charges, unique
+from tests.clients import Shopper, charges, free_ports, unique
 
 pytestmark = pytest.mark.long
 
@@ -23,10 +20,8 @@ class Plain:
     def __init__(self, checkout):
         self._checkout = checkout
         checkout.environment["COMPOSE_PROJECT_NAME"] = unique("plain")
-        with ExitStack() as held:
-            for variable in PORTS.values():
-                free = held.enter_context(socket.create_server(("127.0.0.1", 0)))
-                checkout.environment[variable] = str(free.getsockname()[1])
+        for variable, port in zip(PORTS.values(), free_ports(len(PORTS)), strict=True):
+            checkout.environment[variable] = str(port)
 
     def compose(self, *arguments):
         return self._checkout.run("docker", "compose", *arguments).stdout

@@ -2,9 +2,8 @@
 
 import os
 import secrets
-import socket
 import subprocess
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 
 import pytest
 import yaml
@@ -12,7 +11,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from shop_lab.runtime.local import programs
-from tests.clients import eventually
+from tests.clients import eventually, free_ports
 
 PACKAGES = ("kustomize 5.*", "kubernetes-server 1.34.*", "kubernetes-client", "etcd")
 
@@ -84,9 +83,3 @@ def running(program, options, folder):
     finally:
         process.kill()
         process.wait()
-
-
-def free_ports(count):
-    with ExitStack() as held:
-        servers = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [each.getsockname()[1] for each in servers]

@@ -1,4 +1,3 @@
-import socket
 import subprocess
 
 import httpx
@@ -7,7 +6,7 @@ import pytest
 from shop_lab import project
 from shop_lab.runtime import waiting
 from shop_lab.runtime.local import programs
-from tests.clients import eventually
+from tests.clients import eventually, free_ports
 
 
 @pytest.fixture
@@ -15,8 +14,7 @@ def prometheus(stack, tmp_path):
     """A real one, with the committed configuration. Returns a function that queries it."""
     config = (project.ROOT / "deploy/prometheus.yml").read_text()
     (tmp_path / "prometheus.yml").write_text(config.replace("http://lab:8000", stack.url("lab")))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
+    address = f"127.0.0.1:{free_ports(1)[0]}"
     program = programs.install(print, ("prometheus",)) / "prometheus"
     with subprocess.Popen([program, f"--web.listen-address={address}"], cwd=tmp_path) as server:
         try:

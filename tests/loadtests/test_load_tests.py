@@ -1,6 +1,5 @@
 import os
 import re
-import socket
 import subprocess
 import sys
 from contextlib import suppress
@@ -10,7 +9,7 @@ import httpx
 import pytest
 
 from shop_lab import project
-from tests.clients import eventually, shop_command
+from tests.clients import eventually, free_ports, shop_command
 
 # These tests are about counting, so a slow machine must not fail them.
 UNHURRIED = ("--max-p99", "60000")
@@ -25,11 +24,6 @@ def figures(output, stage="whole run"):
     row = re.search(rf"^ *{stage} +(\d.*)$", output, re.MULTILINE)
     assert row, output
     return dict(zip(names, map(int, row[1].replace(",", "").split()), strict=True))
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
 
 
 def load(stack, *arguments):
@@ -48,7 +42,7 @@ def test_a_load_shows_offered_beside_achieved_writes_a_report_and_ends_with_the_
 
 
 def test_no_traffic_is_a_failure():
-    command = locust("steady", "--headless", "--host", f"http://127.0.0.1:{free_port()}")
+    command = locust("steady", "--headless", "--host", f"http://127.0.0.1:{free_ports(1)[0]}")
     done = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
     assert done.returncode == 1
     assert "no traffic was sent" in done.stdout and "Traceback" not in done.stderr
@@ -97,7 +91,7 @@ def test_the_ramp_stops_where_the_shop_breaks(breakable):
 
 @pytest.mark.long
 def test_a_file_runs_under_the_web_ui_twice_with_no_staff_password(stack):
-    port = str(free_port())
+    port = str(free_ports(1)[0])
     options = "--web-host", "127.0.0.1", "--web-port", port, "--host", stack.url("shop")
     environment = {k: v for k, v in os.environ.items() if not k.startswith("SHOP_STAFF")}
     ui = httpx.Client(base_url=f"http://127.0.0.1:{port}")

@@ -8,7 +8,7 @@ import pytest
 from shop_lab import topology
 from shop_lab.home import Home
 from shop_lab.stack import Stack
-from tests.clients import Shopper, Staff, eventually, shop_command, unique
+from tests.clients import Shopper, Staff, eventually, shop_command
 
 pytestmark = pytest.mark.long
 
@@ -89,8 +89,8 @@ def test_faults_and_the_policy_reach_a_module(shop, clients):
 
 def test_a_review_written_outside_is_there_when_the_calls_come_back(shop, clients):
     staff, customer = clients
-    sku, account = staff.new_product(), {"email": unique("a") + "@example.com", "name": "Rina"}
-    customer.use(customer.post("/accounts", json=account | {"password": unique("long enough")}))
+    sku = staff.new_product()
+    customer.sign_up()
 
     shop("extract", "review", "100")
     assert customer.put(f"/products/{sku}/review", json={"rating": 4}).status_code == 201

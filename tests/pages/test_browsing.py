@@ -3,7 +3,6 @@ import re
 import pytest
 
 from tests.clients import eventually, unique
-from tests.pages.visitor import PASSWORD
 
 HILSA = "FISH-HILSA-1KG"
 
@@ -100,8 +99,7 @@ def test_a_product_shows_what_was_bought_with_it(visitor, staff, guest):
 def test_reviews_come_a_page_at_a_time(visitor, staff, guest):
     sku = staff.new_product()
     for number in range(11):
-        account = {"email": f"{unique('r')}@example.com", "password": PASSWORD, "name": "Rina"}
-        guest.use(guest.post("/accounts", json=account))
+        guest.sign_up()
         guest.put(f"/products/{sku}/review", json={"rating": 4, "text": f"Number {number}."})
     first = visitor.open(f"/products/{sku}")
     assert "4.0 · 11 reviews" in first.text

@@ -2,8 +2,8 @@ import httpx
 import pytest
 
 from shop_gateway.pages.cookies import Cookies
-from tests.clients import eventually
-from tests.pages.visitor import PASSWORD, Page
+from tests.clients import PASSWORD, eventually
+from tests.pages.visitor import Page
 
 HILSA = "FISH-HILSA-1KG"
 SOME_ID = "00000000-0000-7000-8000-000000000000"

@@ -5,9 +5,8 @@ from html.parser import HTMLParser
 
 import httpx
 
-from tests.clients import unique
+from tests.clients import PASSWORD, new_email
 
-PASSWORD = "a long enough password"
 DETAILS = {"email": "rina@example.com", "address": "House 12, Road 5, Dhanmondi, Dhaka"}
 
 
@@ -82,7 +81,7 @@ class Visitor(httpx.Client):
         return self.submit(page or self.open("/checkout"), "/checkout", **DETAILS | typed)
 
     def sign_up(self, name="Rina"):
-        email = unique("rina") + "@example.com"
+        email = new_email()
         assert self.fill("/sign-up", name=name, email=email, password=PASSWORD).path == "/"
         return email
 

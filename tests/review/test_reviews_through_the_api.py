@@ -1,11 +1,10 @@
-from tests.clients import eventually, unique
+from tests.clients import eventually
 
 
 def test_a_guests_purchase_verifies_their_review_and_staff_can_hide_it(staff, guest):
     sku = staff.new_product()
     guest.buy({sku: 1})
-    account = {"email": unique("rina") + "@example.com", "password": unique("pw"), "name": "Rina"}
-    guest.use(guest.post("/accounts", json=account))
+    guest.sign_up()
     written = guest.put(f"/products/{sku}/review", json={"rating": 4, "text": "ভালো <b>"})
     assert written.status_code == 201, written.text
 
