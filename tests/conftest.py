@@ -12,10 +12,10 @@ import asyncpg
 import pytest
 from hypothesis import settings
 
-from shop_chassis import events
 from shop_chassis.database import Database
 from shop_chassis.faults import Faults
 from shop_chassis.migrations import migrate
+from shop_chassis.service import OWN_MIGRATIONS
 from shop_lab.home import Home
 from shop_lab.stack import Stack
 from tests.clients import Shopper, Staff
@@ -88,8 +88,8 @@ async def scratch_database(stores):
         url = stores.database_url("postgres")
         made[schema] = database = Database(schema, url, None, 5, Faults(schema, schema))
         await database.open()
-        packages = [events, package] if package else [events]
-        await migrate(database, [Path(each.__file__).parent / "migrations" for each in packages])
+        its_own = [Path(package.__file__).parent / "migrations"] if package else []
+        await migrate(database, [*OWN_MIGRATIONS, *its_own])
         return database
 
     yield make

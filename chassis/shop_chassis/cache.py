@@ -3,12 +3,14 @@
 - Single flight: however many requests miss a key at once, it is loaded once.
 - Jittered TTL: keys that were loaded together do not expire together.
 - Last known good: an expired value is kept, and served as `degraded` while its source is down.
+- Renewal: an expired value that its source has not changed is not loaded again. See `watch.py`.
 
 Only for data that is the same for everyone. `load` receives the keys and nothing else, so it
 has no customer whose data it could mix in.
 """
 
 import asyncio
+import math
 import random
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Hashable, Sequence
@@ -19,6 +21,7 @@ from typing import Generic, TypeVar
 from shop_chassis import deadline
 from shop_chassis.bucket import Clock
 from shop_chassis.calls.dependency import Dependency
+from shop_chassis.changes.watch import Watch
 from shop_chassis.errors import Refused, Unavailable
 from shop_chassis.tasks import spawn
 from shop_chassis.telemetry import metrics
@@ -26,44 +29,54 @@ from shop_chassis.telemetry import metrics
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
+JITTER = 0.3
+
 
 @dataclass(slots=True)
 class Cached(Generic[V]):
     value: V | None  # None when the source has none, or is down and was never heard from
     degraded: bool
     fresh_until: float = 0
+    loaded_at: float = -math.inf
 
 
 class Cache(Generic[K, V]):
     def __init__(
         self,
         name: str,
-        source: Dependency,
+        source: Dependency | Watch,
         load: Callable[[list[K]], Awaitable[Sequence[V | None]]],
         *,
-        weight: int = 1,  # how many of the policy's `entries` one value counts as
+        subject: Callable[[K], str] = str,  # what the source's change log calls a key
+        weigh: Callable[[V], int] = lambda _: 1,  # how many of the policy's `entries` it counts as
         clock: Clock = monotonic,
     ) -> None:
-        self._source = source
+        self._watch = source if isinstance(source, Watch) else None
+        self._source = source.source if isinstance(source, Watch) else source
         self._load = load
-        self._weight = weight
+        self._subject = subject
+        self._weigh = weigh
+        self._weight = 0
         self._clock = clock
         self._entries: OrderedDict[K, Cached[V]] = OrderedDict()
         self._flights: dict[K, asyncio.Task[dict[K, Cached[V]] | Exception]] = {}
-        self._misses = metrics.cache_misses.labels(source.caller, name)
+        self._misses = metrics.cache_misses.labels(self._source.caller, name)
 
     def fresh(self, keys: Sequence[K]) -> list[Cached[V]] | None:
         """The values, if none has to be waited for. That spares a fan-out its tasks."""
-        now, entries = self._clock(), self._entries
-        found = [entry for key in keys if (entry := entries.get(key)) and entry.fresh_until > now]
-        return found if len(found) == len(keys) else None
+        now, found = self._clock(), []
+        for key in keys:
+            if not (entry := self._usable(key, now)):
+                return None
+            found.append(entry)
+        return found
 
     async def get(self, key: K) -> Cached[V]:
         return (await self.many((key,)))[0]
 
     async def many(self, keys: Sequence[K]) -> list[Cached[V]]:
-        now, entries = self._clock(), self._entries
-        found = {k: entry for k in keys if (entry := entries.get(k)) and entry.fresh_until > now}
+        now = self._clock()
+        found = {key: entry for key in keys if (entry := self._usable(key, now))}
         if missing := [key for key in dict.fromkeys(keys) if key not in found]:
             self._misses.inc(len(missing))
             found |= await self._fetch(missing)
@@ -73,7 +86,19 @@ class Cache(Generic[K, V]):
         """Expire a key that this process has just changed. It remains the last known value."""
         self._flights.pop(key, None)
         if entry := self._entries.get(key):
-            entry.fresh_until = 0
+            entry.fresh_until, entry.loaded_at = 0, -math.inf
+
+    def _usable(self, key: K, now: float) -> Cached[V] | None:
+        entry = self._entries.get(key)
+        if entry and entry.fresh_until > now:
+            return entry
+        if self._watch:
+            self._watch.keep_up(now)
+            rules = self._source.control.policy.cache
+            if entry and now < entry.loaded_at + rules.max_age:
+                right_at = self._watch.unchanged_until(self._subject(key), entry.loaded_at)
+                entry.fresh_until = _expiry(right_at, rules.ttl)
+        return entry if entry and entry.fresh_until > now else None
 
     async def _fetch(self, keys: list[K]) -> dict[K, Cached[V]]:
         share = self._source.control.policy.cache.single_flight
@@ -110,11 +135,20 @@ class Cache(Generic[K, V]):
             mine = {key for key in keys if self._flights.get(key) is me}
             for key in mine:
                 del self._flights[key]
-        fresh_until = asked_at + rules.ttl * random.uniform(0.7, 1)
-        loaded = {k: Cached(v, False, fresh_until) for k, v in zip(keys, values, strict=True)}
+        until = _expiry(asked_at, rules.ttl)
+        loaded = {k: Cached(v, False, until, asked_at) for k, v in zip(keys, values, strict=True)}
         for key in mine if rules.single_flight else keys:
+            if replaced := self._entries.pop(key, None):
+                self._weight -= self._weight_of(replaced)
             self._entries[key] = loaded[key]
-            self._entries.move_to_end(key)
-        while len(self._entries) * self._weight > max(rules.entries, self._weight):
-            self._entries.popitem(last=False)
+            self._weight += self._weight_of(loaded[key])
+        while self._weight > rules.entries and len(self._entries) > 1:
+            self._weight -= self._weight_of(self._entries.popitem(last=False)[1])
         return loaded
+
+    def _weight_of(self, entry: Cached[V]) -> int:
+        return 1 if entry.value is None else self._weigh(entry.value)
+
+
+def _expiry(right_at: float, ttl: float) -> float:
+    return right_at + ttl * (1 - JITTER * random.random())

@@ -68,6 +68,7 @@ class ServingRules(Rules):
 
 class CacheRules(Rules):
     ttl: Duration
+    max_age: Duration
     single_flight: bool
     entries: int = Field(ge=1)
 

@@ -17,10 +17,11 @@ from types import ModuleType
 
 from redis.asyncio import Redis
 
-from shop_chassis import events, wire
+from shop_chassis import changes, events, wire
 from shop_chassis.calls.dependency import Dependency
 from shop_chassis.calls.redis import Commands, pipelined
 from shop_chassis.calls.rpc import Instances, RpcClient
+from shop_chassis.changes.log import ChangeLog
 from shop_chassis.control import HEARTBEAT, Control, Registration
 from shop_chassis.database import Database
 from shop_chassis.events.consumer import Consumer
@@ -36,6 +37,7 @@ from shop_chassis.settings import Settings
 
 Hook = Callable[[], Awaitable[None]]
 
+OWN_MIGRATIONS = [Path(each.__path__[0]) / "migrations" for each in (events, changes)]
 GATHER_EVENTS = 0.05  # seconds; nobody waits on an event, so let them travel in company
 
 
@@ -96,7 +98,7 @@ class Service:
         password = None if "@" in url else self.secret("database_password")
         database = Database(self.name, url, password, self.settings.pool_size, self.control.faults)
         self.db = database
-        self.migrations = [Path(events.__file__).parent / "migrations", migrations]
+        self.migrations = [*OWN_MIGRATIONS, migrations]
         self.loop("readiness", lambda: self.health.check(database.ping), every=1)
         return database
 
@@ -105,6 +107,14 @@ class Service:
         publishing = self.loop("relay", relay.publish, every=1, rest=GATHER_EVENTS)
         self.loop("relay upkeep", relay.maintain, every=2)
         return Outbox(database, publishing.wake)
+
+    def change_log(self, database: Database) -> ChangeLog:
+        change_log = ChangeLog(database)
+        self.loop("change log upkeep", change_log.prune, every=10)
+        # Other code may give other answers from the same rows, so a deploy changes everything.
+        self.on_start.append(change_log.note_everything)
+        self.on_stop.append(change_log.note_everything)
+        return change_log
 
     def consume(
         self,

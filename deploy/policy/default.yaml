@@ -53,6 +53,7 @@ serving:
 
 cache:
   ttl: 1s
+  max_age: 1h # until then, a value that has not changed is renewed and not loaded again
   single_flight: true
   entries: 20000
 

@@ -26,6 +26,7 @@ serving:
   customer_rate: off
 
 cache:
+  max_age: 0s
   single_flight: false
 
 queue:

@@ -23,7 +23,8 @@ calls:
     reads: {categories: [*category]}
   - of: catalog.v1.PutProducts
     sends: {changes: [{sku: $tea, name: Sample}]}
-    reads: {created: [false]}
+  - of: catalog.v1.ListChanges
+    reads: &first_changes {cursor: <any>, subjects: ["*"]}
 
   # ---- pricing
   - of: pricing.v1.GetPrices
@@ -45,6 +46,8 @@ calls:
               delivery_minor: 60_00
               total_minor: 1248_00
         - refusal: {cause: unknown-coupon, message: <any>}
+  - of: pricing.v1.ListChanges
+    reads: *first_changes
   - of: pricing.v1.ListCurrencies
     reads: {currencies: [{code: USD, rate_minor: <any>}]}
   - of: pricing.v1.SetPrices
@@ -62,6 +65,8 @@ calls:
   # ---- inventory
   - of: inventory.v1.SetStock
     sends: {changes: [{sku: $rice, available: 77}]}
+  - of: inventory.v1.ListChanges
+    reads: *first_changes
   - of: inventory.v1.GetStock
     sends: {skus: [$rice, $new_code]}
     reads: {stock: [{available: 77}, {available: 0}]}
@@ -122,7 +127,7 @@ calls:
     reads: {order: {<<: *order, status: cancelled}}
   - of: catalog.v1.GetBoughtTogether
     sends: {skus: [$rice]}
-    reads: {companions: [{products: [*tea]}]}
+    reads: {companions: [{skus: [$tea]}]}
     eventually: true
 
   # ---- review
@@ -139,6 +144,8 @@ calls:
   - of: review.v1.ModerateReview
     sends: {review_id: $review, hidden: true}
     reads: {review: {<<: *review, hidden: true}}
+  - of: review.v1.ListChanges
+    reads: *first_changes
   - of: review.v1.ListAllReviews
     reads: {reviews: [{<<: *review, hidden: true}]}
 

@@ -8,6 +8,7 @@ from shop.order.v1.events_pb2 import OrderPaid
 from shop.pricing.v1.events_pb2 import PriceChanged
 from shop_catalog.consumers import ORDER_EVENTS, PRICING_EVENTS
 from shop_catalog.rpc import CatalogRpc
+from shop_chassis.changes.log import ChangeLog
 from shop_chassis.events.inbox import Event
 
 
@@ -19,7 +20,7 @@ def paid(units):
 class Catalog:
     def __init__(self, database):
         self.database = database
-        self.rpc = CatalogRpc(database)
+        self.rpc = CatalogRpc(database, ChangeLog(database))
 
     async def put(self, *changes):
         return list((await self.rpc.put_products(pb.PutProductsRequest(changes=changes))).created)
@@ -48,7 +49,7 @@ class Catalog:
 
     async def companions(self, sku):
         answer = await self.rpc.get_bought_together(pb.GetBoughtTogetherRequest(skus=[sku]))
-        return [product.sku for product in answer.companions[0].products]
+        return list(answer.companions[0].skus)
 
     async def price(self, prices, version=1):
         await self.hear(

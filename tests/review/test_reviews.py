@@ -9,6 +9,7 @@ import pytest
 import shop_review
 from shop.order.v1.events_pb2 import GuestAdopted, OrderPaid
 from shop.review.v1 import review_pb2 as pb
+from shop_chassis.changes.log import ChangeLog
 from shop_chassis.errors import Invalid, NotFound
 from shop_chassis.events.inbox import Event
 from shop_review.consumers import ORDER_EVENTS
@@ -29,7 +30,7 @@ def paid(customer, *skus):
 class Reviews:
     def __init__(self, database):
         self.database = database
-        self.rpc = ReviewRpc(Store(database))
+        self.rpc = ReviewRpc(Store(database), ChangeLog(database))
 
     async def put(self, customer, rating=5, text="", sku="TEA"):
         return await self.rpc.put_review(

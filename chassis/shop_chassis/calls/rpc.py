@@ -21,6 +21,7 @@ from shop_chassis import wire
 from shop_chassis.batching import Item, Result
 from shop_chassis.calls.balancer import Balancer
 from shop_chassis.calls.dependency import TIMED_OUT, Batched, Dependency, Try
+from shop_chassis.changes.watch import Watch
 from shop_chassis.errors import Unavailable
 from shop_chassis.tasks import spawn
 from shop_chassis.telemetry import metrics, tracing
@@ -135,6 +136,7 @@ class RpcClient:
 
     def __init__(self, contract: ModuleType, instances: Instances) -> None:
         self.dependency = instances.dependency
+        self._contract = contract
         self._service = wire.service_in(contract)
         self._instances = instances
 
@@ -175,6 +177,17 @@ class RpcClient:
             return send_and_read
 
         return Batched(self.dependency, label, prepare, idempotent=_idempotent(method))
+
+    def watch(self) -> Watch:
+        """Follow the change log of a service whose contract has `ListChanges`."""
+        request, response = self._contract.ListChangesRequest, self._contract.ListChangesResponse
+        list_changes = self.single("ListChanges", request, response)
+
+        async def ask(cursor: str) -> tuple[str, Sequence[str]]:
+            answer = await list_changes(request(cursor=cursor))
+            return answer.cursor, list(answer.subjects)
+
+        return Watch(self.dependency, ask)
 
 
 def _idempotent(method: MethodDescriptor) -> bool:

@@ -4,8 +4,9 @@ Each of the three has its own cache, which is also its fallback. `degraded` name
 did not answer. A value that is not known is None, never 0.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from sys import intern
 from typing import NamedTuple
 
 from shop.catalog.v1 import catalog_pb2 as catalog
@@ -16,8 +17,6 @@ from shop_chassis.calls.fanout import FanOut
 from shop_chassis.calls.rpc import RpcClient
 from shop_chassis.errors import NotFound, Unavailable
 from shop_gateway.fields import SKU
-
-PAGE_WEIGHT = 50  # a cached page of products takes about as much memory as this many single ones
 
 
 class Search(NamedTuple):
@@ -73,25 +72,21 @@ class Products:
         self._get_prices = prices.plural("GetPrices", str, pricing.Price)
         self._get_stock = stock.plural("GetStock", str, inventory.Stock)
 
-        source = names.dependency
-        self._entries = Cache("products", source, self._load_entries)
-        self._pages = Cache("searches", source, self._load_pages, weight=PAGE_WEIGHT)
-        self._companions = Cache("companions", source, self._load_companions, weight=10)
-        self._categories = Cache("categories", source, self._load_categories)
-        self._prices = Cache("prices", prices.dependency, self._load_prices)
-        self._stock = Cache("stock", stock.dependency, self._load_stock)
+        watch = names.watch()
+        self._entries = Cache("products", watch, self._load_entries, subject="product/{}".format)
+        self._pages = Cache("searches", watch, self._load_pages, subject=_listings, weigh=_weigh)
+        self._categories = Cache("categories", watch, self._load_categories, subject=_listings)
+        self._companions = Cache(
+            "companions", watch, self._load_companions, subject="companions/{}".format
+        )
+        self._prices = Cache("prices", prices.watch(), self._load_prices, subject="price/{}".format)
+        self._stock = Cache("stock", stock.watch(), self._load_stock, subject="stock/{}".format)
 
     async def one(self, sku: str) -> Offer:
         if not SKU.fullmatch(sku):
             raise _unknown()
-        skus = [sku]
-        entries = self._entries.fresh(skus)
-        prices, stock = self._prices.fresh(skus), self._stock.fresh(skus)
-        if not (entries and prices and stock):
-            entries, prices, stock = await self._fan_out(
-                self._entries.many(skus), self._prices.many(skus), self._stock.many(skus)
-            )
-        return _offer(_known(entries[0]), entries[0].degraded, prices[0], stock[0])
+        ((entry, price, stock),) = await self._look_up([sku])
+        return _offer(_known(entry), entry.degraded, price, stock)
 
     async def entry(self, sku: str) -> Entry:
         """Needs the catalog alone."""
@@ -106,23 +101,28 @@ class Products:
         return entries, any(each.degraded for each in found)
 
     async def many(self, skus: Sequence[str]) -> list[Offer]:
-        entries, prices, stock = await self._fan_out(
-            self._entries.many(skus), self._prices.many(skus), self._stock.many(skus)
-        )
         return [
-            _offer(entry.value or Entry(sku, sku), entry.degraded, price, units)
-            for sku, entry, price, units in zip(skus, entries, prices, stock, strict=True)
+            _offer(entry.value or Entry(sku, sku), entry.degraded, price, stock)
+            for sku, (entry, price, stock) in zip(skus, await self._look_up(skus), strict=True)
         ]
 
     async def search(self, search: Search) -> Shelf:
         page = await self._pages.get(search)
         entries, next_cursor = _known(page)
-        return await self._shelf(entries, next_cursor, page.degraded)
+        skus = [entry.sku for entry in entries]
+        prices, stock = self._prices.fresh(skus), self._stock.fresh(skus)
+        if prices is None or stock is None:
+            prices, stock = await self._fan_out(self._prices.many(skus), self._stock.many(skus))
+        known = zip(entries, prices, stock, strict=True)
+        offers = [_offer(entry, page.degraded, price, units) for entry, price, units in known]
+        return _shelf(offers, next_cursor, page.degraded)
 
     async def bought_together(self, sku: str) -> Shelf:
         """Empty while it cannot be known."""
         found = await self._companions.get(sku)
-        return await self._shelf(found.value or [], "", found.degraded)
+        known = await self._look_up(found.value) if found.value else ()
+        offers = [_offer(e.value, e.degraded, price, stock) for e, price, stock in known if e.value]
+        return _shelf(offers, "", found.degraded)
 
     async def categories(self) -> Sequence[catalog.Category] | None:
         """None while they cannot be known."""
@@ -132,14 +132,16 @@ class Products:
         for cache in self._entries, self._prices, self._stock:
             cache.forget(sku)
 
-    async def _shelf(self, entries: list[Entry], next_cursor: str, stale: bool) -> Shelf:
-        skus = [entry.sku for entry in entries]
+    async def _look_up(
+        self, skus: Sequence[str]
+    ) -> Iterable[tuple[Cached[Entry], Cached[int], Cached[int]]]:
+        entries = self._entries.fresh(skus)
         prices, stock = self._prices.fresh(skus), self._stock.fresh(skus)
-        if prices is None or stock is None:
-            prices, stock = await self._fan_out(self._prices.many(skus), self._stock.many(skus))
-        offers = [_offer(e, stale, p, s) for e, p, s in zip(entries, prices, stock, strict=True)]
-        degraded = {name for offer in offers for name in offer.degraded}
-        return Shelf(offers, next_cursor, sorted(degraded | {"catalog"} if stale else degraded))
+        if entries is None or prices is None or stock is None:
+            entries, prices, stock = await self._fan_out(
+                self._entries.many(skus), self._prices.many(skus), self._stock.many(skus)
+            )
+        return zip(entries, prices, stock, strict=True)
 
     async def _load_entries(self, skus: list[str]) -> list[Entry | None]:
         return [_entry(each) if each.sku else None for each in await self._get_products.many(skus)]
@@ -148,8 +150,8 @@ class Products:
         pages = await self._search.many([catalog.Search(**each._asdict()) for each in searches])
         return [(list(map(_entry, page.products)), page.next_cursor) for page in pages]
 
-    async def _load_companions(self, skus: list[str]) -> list[list[Entry]]:
-        return [list(map(_entry, each.products)) for each in await self._get_companions.many(skus)]
+    async def _load_companions(self, skus: list[str]) -> list[tuple[str, ...]]:
+        return [tuple(each.skus) for each in await self._get_companions.many(skus)]
 
     async def _load_categories(self, _: list[str]) -> list[list[catalog.Category]]:
         return [list((await self._list_categories(catalog.ListCategoriesRequest())).categories)]
@@ -174,18 +176,31 @@ def _offer(entry: Entry, stale: bool, price: Cached[int], stock: Cached[int]) ->
     return Offer(entry, price.value, None if stock.degraded else stock.value, degraded)
 
 
+def _shelf(offers: list[Offer], next_cursor: str, stale: bool) -> Shelf:
+    degraded = {name for offer in offers for name in offer.degraded}
+    return Shelf(offers, next_cursor, sorted(degraded | {"catalog"} if stale else degraded))
+
+
+def _listings(_key: object) -> str:
+    return "listings"
+
+
+def _weigh(page: tuple[list[Entry], str]) -> int:
+    return 2 + 2 * len(page[0])
+
+
 def _entry(product: catalog.Product) -> Entry:
     category = product.category
     return Entry(
         product.sku,
         product.name,
         product.name_bn,
-        category.slug,
-        category.name,
-        category.name_bn,
+        intern(category.slug),
+        intern(category.name),
+        intern(category.name_bn),
         product.description,
         product.description_bn,
-        product.picture,
+        intern(product.picture),
     )
 
 

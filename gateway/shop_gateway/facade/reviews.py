@@ -1,5 +1,7 @@
 """Reviews, which any page can do without."""
 
+from copy import deepcopy
+
 from shop.review.v1 import review_pb2 as pb
 from shop_chassis.cache import Cache
 from shop_chassis.calls.rpc import RpcClient
@@ -7,6 +9,8 @@ from shop_chassis.errors import NotFound
 from shop_gateway.facade.products import Products
 from shop_gateway.facade.sessions import Session
 from shop_gateway.fields import SKU, UUID
+
+NO_REVIEWS = pb.ReviewPage()
 
 
 class Reviews:
@@ -20,12 +24,18 @@ class Reviews:
         self._moderate = client.single(
             "ModerateReview", pb.ModerateReviewRequest, pb.ModerateReviewResponse
         )
-        self._pages = Cache("reviews", client.dependency, self._load, weight=10)
+        self._pages = Cache(
+            "reviews",
+            client.watch(),
+            self._load,
+            subject=lambda key: f"reviews/{key[0]}",
+            weigh=lambda page: 1 + len(page.reviews),
+        )
 
     async def page(self, sku: str, cursor: str = "") -> pb.ReviewPage | None:
         """None while review is down. An old page might show what staff have since hidden."""
         if not SKU.fullmatch(sku):
-            return pb.ReviewPage()
+            return NO_REVIEWS
         found = await self._pages.get((sku, cursor))
         return None if found.degraded else found.value
 
@@ -56,4 +66,4 @@ class Reviews:
     async def _load(self, keys: list[tuple[str, str]]) -> list[pb.ReviewPage]:
         pages = await self._list.many([pb.ReviewQuery(sku=sku, cursor=at) for sku, at in keys])
         # A copy, since a part of a message keeps the whole batch's answer in memory.
-        return [pb.ReviewPage.FromString(page.SerializeToString()) for page in pages]
+        return [deepcopy(page) if page.count else NO_REVIEWS for page in pages]

@@ -24,6 +24,7 @@ _TABLES = """
            string_agg(quote_ident(column_name), ', ') AS columns
     FROM information_schema.columns JOIN information_schema.tables USING (table_schema, table_name)
     WHERE table_schema = ANY($1) AND table_type = 'BASE TABLE' AND is_generated = 'NEVER'
+      AND table_name <> 'changes'
     GROUP BY table_schema, table_name"""
 # TRUNCATE also forgets a table's statistics, so that queries are planned as in a new shop.
 _RESTORE = """
@@ -67,6 +68,8 @@ async def save(stack: Stack) -> str:
         for live, saved, columns in await connection.fetch(_TABLES, schemas):
             saving.append(f"CREATE TABLE {saved} AS SELECT {columns} FROM {live}")
             restoring.append(_RESTORE.format(live=live, saved=saved, columns=columns))
+        # No trigger sees a restore, so it has to tell the caches itself.
+        restoring += [f"""INSERT INTO "{schema}".changes VALUES ('{{*}}')""" for schema in schemas]
         async with connection.transaction(isolation="repeatable_read"):
             await connection.execute(";".join(saving))
     return ";".join(restoring)

@@ -10,10 +10,11 @@ from shop_chassis.service import Service
 def wire(service: Service) -> None:
     database = service.database(Path(__file__).parent / "migrations")
     shoppers = ["GetProducts", "SearchProducts", "ListCategories", "GetBoughtTogether"]
+    gateway = [*shoppers, "ListChanges", "PutProducts"]
     service.serve(
         catalog_pb2,
-        CatalogRpc(database),
-        allow={"gateway": [*shoppers, "PutProducts"], "notification": ["GetProducts"]},
+        CatalogRpc(database, service.change_log(database)),
+        allow={"gateway": gateway, "notification": ["GetProducts"]},
     )
     service.consume("pricing", database, PRICING_EVENTS)
     service.consume("order", database, ORDER_EVENTS)

@@ -10,6 +10,7 @@ from shop_catalog.editing import put_products
 from shop_catalog.search.finder import Finder
 from shop_catalog.search.request import Search, Sort
 from shop_catalog.store import Store
+from shop_chassis.changes.log import ChangeLog
 from shop_chassis.database import Database
 from shop_chassis.errors import Invalid
 
@@ -24,10 +25,14 @@ _SORTS = {
 
 
 class CatalogRpc:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, changes: ChangeLog) -> None:
         self._database = database
         self._store = Store(database)
         self._finder = Finder(database)
+        self._changes = changes
+
+    async def list_changes(self, request: pb.ListChangesRequest) -> pb.ListChangesResponse:
+        return pb.ListChangesResponse(**await self._changes.since(request.cursor))
 
     async def get_products(self, request: pb.GetProductsRequest) -> pb.GetProductsResponse:
         rows = await self._store.by_sku(list(request.skus))
@@ -56,13 +61,7 @@ class CatalogRpc:
         self, request: pb.GetBoughtTogetherRequest
     ) -> pb.GetBoughtTogetherResponse:
         found = await self._store.companions(list(request.skus))
-        rows = await self._store.by_sku({sku for skus in found for sku in skus})
-        return pb.GetBoughtTogetherResponse(
-            companions=(
-                pb.Companions(products=[_product(rows[sku]) for sku in skus if sku in rows])
-                for skus in found
-            )
-        )
+        return pb.GetBoughtTogetherResponse(companions=(pb.Companions(skus=skus) for skus in found))
 
     async def put_products(self, request: pb.PutProductsRequest) -> pb.PutProductsResponse:
         created = await put_products(self._database, [_change(each) for each in request.changes])

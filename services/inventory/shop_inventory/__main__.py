@@ -11,8 +11,8 @@ def wire(service: Service) -> None:
     database = service.database(Path(__file__).parent / "migrations")
     service.serve(
         inventory_pb2,
-        InventoryRpc(Store(database)),
-        allow={"gateway": ["GetStock", "SetStock"], "order": ["Reserve", "Release"]},
+        InventoryRpc(Store(database), service.change_log(database)),
+        allow={"gateway": ["GetStock", "SetStock", "ListChanges"], "order": ["Reserve", "Release"]},
     )
 
 

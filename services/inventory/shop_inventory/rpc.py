@@ -1,6 +1,7 @@
 """Protobuf in and out."""
 
 from shop.inventory.v1 import inventory_pb2 as pb
+from shop_chassis.changes.log import ChangeLog
 from shop_chassis.errors import Invalid
 from shop_inventory.store import Store
 
@@ -8,8 +9,12 @@ MOST_UNITS = 1_000_000_000  # leaves room in an integer for what orders give bac
 
 
 class InventoryRpc:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, changes: ChangeLog) -> None:
         self._store = store
+        self._changes = changes
+
+    async def list_changes(self, request: pb.ListChangesRequest) -> pb.ListChangesResponse:
+        return pb.ListChangesResponse(**await self._changes.since(request.cursor))
 
     async def get_stock(self, request: pb.GetStockRequest) -> pb.GetStockResponse:
         available = await self._store.available(list(request.skus))

@@ -14,11 +14,11 @@ def wire(service: Service, v1: type[PricingRpc] = PricingRpc) -> None:
     database = service.database(Path(__file__).parent / "migrations")
     store = Store(database, service.outbox(database))
     quotes = Quotes(database, store)
-    shoppers = ["GetPrices", "PreviewQuotes", "ListCurrencies"]
+    shoppers = ["GetPrices", "PreviewQuotes", "ListCurrencies", "ListChanges"]
     staff = ["SetPrices", "PutCoupon", "ListCoupons"]
     service.serve(
         pricing_pb2,
-        v1(store, quotes),
+        v1(store, quotes, service.change_log(database)),
         allow={"gateway": shoppers + staff, "order": ["QuoteOrders", "ReleaseCoupons"]},
     )
     service.serve(

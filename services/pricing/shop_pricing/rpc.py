@@ -3,6 +3,7 @@
 from dataclasses import asdict
 
 from shop.pricing.v1 import pricing_pb2 as pb
+from shop_chassis.changes.log import ChangeLog
 from shop_chassis.errors import Invalid
 from shop_pricing.domain import HIGHEST_PRICE, Basket, Coupon, Unquotable
 from shop_pricing.quotes import Outcome, Quotes
@@ -12,9 +13,13 @@ PAGE = 50
 
 
 class PricingRpc:
-    def __init__(self, store: Store, quotes: Quotes) -> None:
+    def __init__(self, store: Store, quotes: Quotes, changes: ChangeLog) -> None:
         self._store = store
         self._quotes = quotes
+        self._changes = changes
+
+    async def list_changes(self, request: pb.ListChangesRequest) -> pb.ListChangesResponse:
+        return pb.ListChangesResponse(**await self._changes.since(request.cursor))
 
     async def get_prices(self, request: pb.GetPricesRequest) -> pb.GetPricesResponse:
         known = await self._store.prices(list(request.skus))

@@ -10,10 +10,11 @@ from shop_review.store import Store
 
 def wire(service: Service) -> None:
     database = service.database(Path(__file__).parent / "migrations")
+    shoppers = ["ListReviews", "PutReview", "ListChanges"]
     service.serve(
         review_pb2,
-        ReviewRpc(Store(database)),
-        allow={"gateway": ["ListReviews", "PutReview", "ListAllReviews", "ModerateReview"]},
+        ReviewRpc(Store(database), service.change_log(database)),
+        allow={"gateway": [*shoppers, "ListAllReviews", "ModerateReview"]},
     )
     service.consume("order", database, ORDER_EVENTS)
 

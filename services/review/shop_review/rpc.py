@@ -3,6 +3,7 @@
 from asyncpg import Record
 
 from shop.review.v1 import review_pb2 as pb
+from shop_chassis.changes.log import ChangeLog
 from shop_chassis.errors import NotFound
 from shop_review.domain import Draft, position_of
 from shop_review.store import Store
@@ -12,8 +13,12 @@ STAFF_PAGE = 50
 
 
 class ReviewRpc:
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: Store, changes: ChangeLog) -> None:
         self._store = store
+        self._changes = changes
+
+    async def list_changes(self, request: pb.ListChangesRequest) -> pb.ListChangesResponse:
+        return pb.ListChangesResponse(**await self._changes.since(request.cursor))
 
     async def list_reviews(self, request: pb.ListReviewsRequest) -> pb.ListReviewsResponse:
         skus = [query.sku for query in request.queries]

@@ -5,7 +5,7 @@ explanation: >
 
   Without single flight, each request that arrives in that half second finds the key expired and
   sends a query of its own. With it, the first request loads the key and the others wait for that
-  answer. Batching would hide the stampede too, and is off in both halves.
+  answer. Batching and renewal would hide the stampede too, and are off in both halves.
 code:
   - chassis/shop_chassis/cache.py
 
@@ -18,6 +18,7 @@ timeline:
 both:
   set:
     cache.ttl: 2s
+    cache.max_age: 0s
     calls.gateway.pricing.timeout: 2s
     calls.gateway.pricing.try_timeout: 2s
     calls.gateway.pricing.batch_size: 1

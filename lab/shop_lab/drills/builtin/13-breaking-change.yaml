@@ -21,7 +21,7 @@ timeline:
 both:
   replicas: {pricing: 2}
   run: {pricing: python -m shop_lab.naive.deployer}
-  set: {cache.ttl: 200ms}
+  set: {cache.ttl: 200ms, cache.max_age: 0s}
   sql: |
     CREATE TABLE releases (module text, broken text[], live bool);
     INSERT INTO releases VALUES ('shop_lab.naive.renumbered_pricing')

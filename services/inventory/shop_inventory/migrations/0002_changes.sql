@@ -1,0 +1,1 @@
+CALL log_changes('stock', 'stock/', 'sku');

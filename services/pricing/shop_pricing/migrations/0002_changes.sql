@@ -1,0 +1,1 @@
+CALL log_changes('prices', 'price/', 'sku');
