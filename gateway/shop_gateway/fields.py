@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic_core import PydanticKnownError
 
 BODY_BYTES = 256 * 1024
 MOST_LINES = 100
@@ -21,7 +22,7 @@ _COUPON = re.compile(r"[A-Za-z0-9_-]{0,32}")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def _tidy(*, lines: bool = False, required: bool = True) -> AfterValidator:
+def _tidy(most: int, *, lines: bool = False, required: bool = True) -> AfterValidator:
     """Trim, and use one Unicode form. Without `lines`, any white space becomes one space."""
 
     def clean(value: str) -> str:
@@ -30,7 +31,9 @@ def _tidy(*, lines: bool = False, required: bool = True) -> AfterValidator:
             raise ValueError("must not contain control characters")
         if required and not value:
             raise ValueError("must not be empty")
-        return unicodedata.normalize("NFC", value)
+        if len(value := unicodedata.normalize("NFC", value)) > most:  # য় becomes two characters
+            raise PydanticKnownError("string_too_long", {"max_length": most})
+        return value
 
     return AfterValidator(clean)
 
@@ -84,10 +87,10 @@ Cursor = Annotated[
     Field(max_length=2000, description="The `next_cursor` of the page before."),
     _matching(re.compile(r"[\w=-]*", re.ASCII), str, "must be the next_cursor of an earlier page"),
 ]
-Name = Annotated[str, Field(min_length=1, max_length=200), _tidy()]
-OptionalName = Annotated[str, Field(max_length=200), _tidy(required=False)]
-Address = Annotated[str, Field(min_length=1, max_length=500), _tidy(lines=True)]
-Prose = Annotated[str, Field(max_length=2000), _tidy(lines=True, required=False)]
+Name = Annotated[str, Field(min_length=1, max_length=200), _tidy(200)]
+OptionalName = Annotated[str, Field(max_length=200), _tidy(200, required=False)]
+Address = Annotated[str, Field(min_length=1, max_length=500), _tidy(500, lines=True)]
+Prose = Annotated[str, Field(max_length=2000), _tidy(2000, lines=True, required=False)]
 
 Quantity = Annotated[int, _whole(1, MOST_UNITS)]
 Stock = Annotated[int, _whole(0, MOST_STOCK)]

@@ -76,11 +76,12 @@ def test_an_odd_password_is_refused_and_never_repeated(stranger, password):
 
 def test_text_that_normalising_makes_longer_is_kept_whole_or_told_the_limit(staff, member):
     letter, normal = "\u09df", "\u09af\u09bc"
-    sku = staff.new_product(name=letter * 200, category=letter * 200, description=letter * 2000)
-    assert member.buy({sku: 1}, address=letter * 500)["address"] == normal * 500
-    review = member.put(f"/products/{sku}/review", json={"rating": 5, "text": letter * 2000})
-    assert "at most 2,000 characters" in review.json()["detail"]
-    assert member.get("/products", params={"q": letter * 200}).status_code == 200
+    sku = staff.new_product(name=letter * 100, category=letter * 100, description=letter * 1000)
+    assert member.buy({sku: 1}, address=letter * 250)["address"] == normal * 250
+    # What is stored must be within the limit too, or it could not be sent back.
+    saved = member.post("/addresses", json={"text": letter * 251})
+    assert "at most 500 characters" in saved.json()["detail"]
+    assert member.get("/products", params={"q": letter * 100}).status_code == 200
     staff.put(f"/staff/products/{sku}", json={"name": sku, "category": "", "description": ""})
 
 

@@ -26,14 +26,6 @@ def test_a_price_with_three_decimals_is_refused_and_not_rounded(clerk, staff):
     assert "from 0.01 to 10,000,000 taka, with two decimals at most" in page.text
 
 
-def test_text_that_normalising_makes_longer_is_saved_whole(clerk, staff):
-    path = f"/staff/products/{staff.new_product()}"
-    page = clerk.fill(path, description_bn="\u09df" * 2000)
-    staff.put(path, json={"description_bn": ""})
-    assert page.status == 200
-    assert page.forms[path]["description_bn"] == "\u09af\u09bc" * 2000
-
-
 def test_a_new_product_cannot_replace_an_old_one(clerk, staff):
     sku = staff.new_product(price_minor=100_00)
     page = clerk.fill("/staff/new-product", sku=sku, name="Usurper", price="1", available="1")

@@ -77,5 +77,4 @@ def add_pages(site: Site, shop: Shop) -> None:
 
 
 def _change(edit: Edit) -> ProductChange:
-    """Not checked again, since normalising may have made a text longer than its limit."""
-    return ProductChange.model_construct(**edit.model_dump(exclude={"sku"}))
+    return ProductChange(**edit.model_dump(exclude={"sku"}))
