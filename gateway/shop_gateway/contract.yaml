@@ -174,6 +174,9 @@ calls:
     refused: wrong-credentials
   - of: account.v1.RequestPasswordReset
     sends: {email: $new_email, language: en}
+  - of: account.v1.CheckReset
+    sends: {token: $reset_token, password: another long password}
+    reads: {account_id: $account}
   - of: account.v1.ResetPassword
     sends: {token: $reset_token, password: another long password}
     reads: {account: {id: $account, email: $email, name: Rina, staff: false}}

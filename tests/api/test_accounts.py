@@ -2,8 +2,10 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 
 import asyncpg
+import httpx
 import pytest
 
+from shop_chassis.faults import Fault
 from tests.api.members import problem, sign_in
 from tests.clients import PASSWORD, Shopper, eventually, mail_to, new_email
 
@@ -106,6 +108,16 @@ def test_a_reset_by_mail_changes_the_password_once_and_ends_every_session(stack,
     assert problem(member.post("/password-resets/confirm", json=reset)) == (422, "bad-reset-token")
     assert problem(sign_in(member, member.email)) == (401, "wrong-credentials")
     assert sign_in(member, member.email, "winter mist").status_code == 201
+
+
+def test_a_reset_that_cannot_end_the_sessions_leaves_its_link_unspent(breakable, member):
+    reset = {"token": reset_token(breakable, member), "password": "winter mist"}
+    url = f"{breakable.url('shop')}/api/v1/password-resets/confirm"
+    breakable.inject(Fault(target="redis", error=True, since=0))
+    assert httpx.post(url, json=reset).status_code == 503
+    breakable.heal()
+    assert eventually(lambda: httpx.post(url, json=reset).is_success)
+    assert member.get("/orders").status_code == 401
 
 
 def test_asking_for_a_reset_does_not_tell_who_has_an_account(member, stranger):

@@ -27,6 +27,7 @@ class Accounts:
         self._request_reset = client.single(
             "RequestPasswordReset", pb.RequestPasswordResetRequest, pb.RequestPasswordResetResponse
         )
+        self._check_reset = client.single("CheckReset", pb.CheckResetRequest, pb.CheckResetResponse)
         self._reset = client.single(
             "ResetPassword", pb.ResetPasswordRequest, pb.ResetPasswordResponse
         )
@@ -58,8 +59,12 @@ class Accounts:
         await self._request_reset(pb.RequestPasswordResetRequest(email=email, language=language))
 
     async def reset_password(self, token: str, password: str, before: Session | None) -> Session:
+        # Sessions end first. If Redis is away the link is then still unspent, and no password
+        # changes while whoever stole the old one stays signed in.
+        checked = await self._check_reset(pb.CheckResetRequest(token=token, password=password))
+        await self._sessions.end_all(checked.account_id)
         answer = await self._reset(pb.ResetPasswordRequest(token=token, password=password))
-        await self._sessions.end_all(answer.account.id)
+        await self._sessions.end_all(answer.account.id)  # any that began in between
         return await self._enter(answer.account, before)
 
     async def _enter(self, account: pb.Account, before: Session | None) -> Session:

@@ -21,7 +21,7 @@ def wire(service: Service) -> None:
     service.loop("old throttles", lambda: forget_drained(database), every=60)
     service.loop("old resets", resets.forget_expired, every=60)
 
-    signing_in = ["SignUp", "SignIn", "RequestPasswordReset", "ResetPassword"]
+    signing_in = ["SignUp", "SignIn", "RequestPasswordReset", "CheckReset", "ResetPassword"]
     addresses = ["ListAddresses", "SaveAddress", "DeleteAddress"]
     service.serve(
         account_pb2,

@@ -17,6 +17,8 @@ from shop_chassis.database import Database
 from shop_chassis.errors import Invalid, NotFound
 from shop_chassis.events.outbox import Outbox
 
+_LIVE = "SELECT account_id FROM resets WHERE token_digest = $1 AND expires_at > now()"
+
 
 class Resets:
     def __init__(self, database: Database, outbox: Outbox, passwords: Passwords, key: str) -> None:
@@ -55,16 +57,20 @@ class Resets:
             raise NotFound("unknown-reset", "That reset has expired or been used.")
         return self._token(found[0]["id"]), found[0]["minutes"]
 
+    async def check(self, token: str, password: str) -> str:
+        """The id of the account that `redeem` would change."""
+        require_strong(password)
+        if not (found := await self._database.read("reset.check", _LIVE, _digest(token))):
+            raise _spent()
+        return str(found[0]["account_id"])
+
     async def redeem(self, token: str, password: str) -> Account:
         """Set the password, void the account's other links, and lift its sign-in throttle."""
-        require_strong(password)
-        live = "SELECT account_id FROM resets WHERE token_digest = $1 AND expires_at > now()"
-        # A made-up token costs no hash. If a real one is sent twice, only one can delete it.
-        changed = await self._database.read(
-            "reset.check", live, _digest(token)
-        ) and await self._database.write(
+        await self.check(token, password)  # so that a made-up token costs no hash
+        # If a real one is sent twice, only one can delete it.
+        changed = await self._database.write(
             "reset.redeem",
-            f"""WITH voided AS (DELETE FROM resets WHERE account_id = ({live}) RETURNING *),
+            f"""WITH voided AS (DELETE FROM resets WHERE account_id = ({_LIVE}) RETURNING *),
                 changed AS (
                     UPDATE accounts SET password_hash = $2 FROM voided
                     WHERE accounts.id = account_id AND token_digest = $1 RETURNING {SHOWN}),
@@ -76,7 +82,7 @@ class Resets:
             await self._passwords.hash(password),
         )
         if not changed:
-            raise Invalid("bad-reset-token", "That link has expired or been used. Ask for another.")
+            raise _spent()
         return Account(*changed[0])
 
     async def forget_expired(self) -> bool:
@@ -91,6 +97,10 @@ class Resets:
 
     def _token(self, reset_id: UUID) -> str:
         return hmac.digest(self._key, reset_id.bytes, "sha256")[:20].hex()
+
+
+def _spent() -> Invalid:
+    return Invalid("bad-reset-token", "That link has expired or been used. Ask for another.")
 
 
 def _digest(token: str) -> bytes:

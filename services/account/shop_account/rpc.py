@@ -34,6 +34,10 @@ class AccountRpc:
         token, minutes_left = await self._resets.token_for(request.reset_id)
         return pb.GetResetTokenResponse(token=token, minutes_left=minutes_left)
 
+    async def check_reset(self, request: pb.CheckResetRequest) -> pb.CheckResetResponse:
+        account_id = await self._resets.check(request.token, request.password)
+        return pb.CheckResetResponse(account_id=account_id)
+
     async def reset_password(self, request: pb.ResetPasswordRequest) -> pb.ResetPasswordResponse:
         account = await self._resets.redeem(request.token, request.password)
         return pb.ResetPasswordResponse(account=pb.Account(**asdict(account)))

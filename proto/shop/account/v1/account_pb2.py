@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dshop/account/v1/account.proto\x12\x0fshop.account.v1\"A\n\x07\x41\x63\x63ount\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05\x65mail\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\r\n\x05staff\x18\x04 \x01(\x08\">\n\rSignUpRequest\x12\r\n\x05\x65mail\x18\x01 \x01(\t\x12\x10\n\x08password\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\";\n\x0eSignUpResponse\x12)\n\x07\x61\x63\x63ount\x18\x01 \x01(\x0b\x32\x18.shop.account.v1.Account\"0\n\rSignInRequest\x12\r\n\x05\x65mail\x18\x01 \x01(\t\x12\x10\n\x08password\x18\x02 \x01(\t\";\n\x0eSignInResponse\x12)\n\x07\x61\x63\x63ount\x18\x01 \x01(\x0b\x32\x18.shop.account.v1.Account\">\n\x1bRequestPasswordResetRequest\x12\r\n\x05\x65mail\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\"\x1e\n\x1cRequestPasswordResetResponse\"(\n\x14GetResetTokenRequest\x12\x10\n\x08reset_id\x18\x01 \x01(\t\"<\n\x15GetResetTokenResponse\x12\r\n\x05token\x18\x01 \x01(\t\x12\x14\n\x0cminutes_left\x18\x02 \x01(\x05\"7\n\x14ResetPasswordRequest\x12\r\n\x05token\x18\x01 \x01(\t\x12\x10\n\x08password\x18\x02 \x01(\t\"B\n\x15ResetPasswordResponse\x12)\n\x07\x61\x63\x63ount\x18\x01 \x01(\x0b\x32\x18.shop.account.v1.Account\"#\n\x07\x41\x64\x64ress\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"*\n\x14ListAddressesRequest\x12\x12\n\naccount_id\x18\x01 \x01(\t\"D\n\x15ListAddressesResponse\x12+\n\taddresses\x18\x01 \x03(\x0b\x32\x18.shop.account.v1.Address\"6\n\x12SaveAddressRequest\x12\x12\n\naccount_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"@\n\x13SaveAddressResponse\x12)\n\x07\x61\x64\x64ress\x18\x01 \x01(\x0b\x32\x18.shop.account.v1.Address\">\n\x14\x44\x65leteAddressRequest\x12\x12\n\naccount_id\x18\x01 \x01(\t\x12\x12\n\naddress_id\x18\x02 \x01(\t\"\x17\n\x15\x44\x65leteAddressResponse2\x89\x06\n\x0e\x41\x63\x63ountService\x12I\n\x06SignUp\x12\x1e.shop.account.v1.SignUpRequest\x1a\x1f.shop.account.v1.SignUpResponse\x12I\n\x06SignIn\x12\x1e.shop.account.v1.SignInRequest\x1a\x1f.shop.account.v1.SignInResponse\x12s\n\x14RequestPasswordReset\x12,.shop.account.v1.RequestPasswordResetRequest\x1a-.shop.account.v1.RequestPasswordResetResponse\x12\x63\n\rGetResetToken\x12%.shop.account.v1.GetResetTokenRequest\x1a&.shop.account.v1.GetResetTokenResponse\"\x03\x90\x02\x01\x12^\n\rResetPassword\x12%.shop.account.v1.ResetPasswordRequest\x1a&.shop.account.v1.ResetPasswordResponse\x12\x63\n\rListAddresses\x12%.shop.account.v1.ListAddressesRequest\x1a&.shop.account.v1.ListAddressesResponse\"\x03\x90\x02\x01\x12]\n\x0bSaveAddress\x12#.shop.account.v1.SaveAddressRequest\x1a$.shop.account.v1.SaveAddressResponse\"\x03\x90\x02\x02\x12\x63\n\rDeleteAddress\x12%.shop.account.v1.DeleteAddressRequest\x1a&.shop.account.v1.DeleteAddressResponse\"\x03\x90\x02\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dshop/account/v1/account.proto\x12\x0fshop.account.v1\"A\n\x07\x41\x63\x63ount\x12\n\n\x02id\x18\x01 \x01(\t\x12\r\n\x05\x65mail\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\x12\r\n\x05staff\x18\x04 \x01(\x08\">\n\rSignUpRequest\x12\r\n\x05\x65mail\x18\x01 \x01(\t\x12\x10\n\x08password\x18\x02 \x01(\t\x12\x0c\n\x04name\x18\x03 \x01(\t\";\n\x0eSignUpResponse\x12)\n\x07\x61\x63\x63ount\x18\x01 \x01(\x0b\x32\x18.shop.account.v1.Account\"0\n\rSignInRequest\x12\r\n\x05\x65mail\x18\x01 \x01(\t\x12\x10\n\x08password\x18\x02 \x01(\t\";\n\x0eSignInResponse\x12)\n\x07\x61\x63\x63ount\x18\x01 \x01(\x0b\x32\x18.shop.account.v1.Account\">\n\x1bRequestPasswordResetRequest\x12\r\n\x05\x65mail\x18\x01 \x01(\t\x12\x10\n\x08language\x18\x02 \x01(\t\"\x1e\n\x1cRequestPasswordResetResponse\"(\n\x14GetResetTokenRequest\x12\x10\n\x08reset_id\x18\x01 \x01(\t\"<\n\x15GetResetTokenResponse\x12\r\n\x05token\x18\x01 \x01(\t\x12\x14\n\x0cminutes_left\x18\x02 \x01(\x05\"4\n\x11\x43heckResetRequest\x12\r\n\x05token\x18\x01 \x01(\t\x12\x10\n\x08password\x18\x02 \x01(\t\"(\n\x12\x43heckResetResponse\x12\x12\n\naccount_id\x18\x01 \x01(\t\"7\n\x14ResetPasswordRequest\x12\r\n\x05token\x18\x01 \x01(\t\x12\x10\n\x08password\x18\x02 \x01(\t\"B\n\x15ResetPasswordResponse\x12)\n\x07\x61\x63\x63ount\x18\x01 \x01(\x0b\x32\x18.shop.account.v1.Account\"#\n\x07\x41\x64\x64ress\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"*\n\x14ListAddressesRequest\x12\x12\n\naccount_id\x18\x01 \x01(\t\"D\n\x15ListAddressesResponse\x12+\n\taddresses\x18\x01 \x03(\x0b\x32\x18.shop.account.v1.Address\"6\n\x12SaveAddressRequest\x12\x12\n\naccount_id\x18\x01 \x01(\t\x12\x0c\n\x04text\x18\x02 \x01(\t\"@\n\x13SaveAddressResponse\x12)\n\x07\x61\x64\x64ress\x18\x01 \x01(\x0b\x32\x18.shop.account.v1.Address\">\n\x14\x44\x65leteAddressRequest\x12\x12\n\naccount_id\x18\x01 \x01(\t\x12\x12\n\naddress_id\x18\x02 \x01(\t\"\x17\n\x15\x44\x65leteAddressResponse2\xe5\x06\n\x0e\x41\x63\x63ountService\x12I\n\x06SignUp\x12\x1e.shop.account.v1.SignUpRequest\x1a\x1f.shop.account.v1.SignUpResponse\x12I\n\x06SignIn\x12\x1e.shop.account.v1.SignInRequest\x1a\x1f.shop.account.v1.SignInResponse\x12s\n\x14RequestPasswordReset\x12,.shop.account.v1.RequestPasswordResetRequest\x1a-.shop.account.v1.RequestPasswordResetResponse\x12\x63\n\rGetResetToken\x12%.shop.account.v1.GetResetTokenRequest\x1a&.shop.account.v1.GetResetTokenResponse\"\x03\x90\x02\x01\x12Z\n\nCheckReset\x12\".shop.account.v1.CheckResetRequest\x1a#.shop.account.v1.CheckResetResponse\"\x03\x90\x02\x01\x12^\n\rResetPassword\x12%.shop.account.v1.ResetPasswordRequest\x1a&.shop.account.v1.ResetPasswordResponse\x12\x63\n\rListAddresses\x12%.shop.account.v1.ListAddressesRequest\x1a&.shop.account.v1.ListAddressesResponse\"\x03\x90\x02\x01\x12]\n\x0bSaveAddress\x12#.shop.account.v1.SaveAddressRequest\x1a$.shop.account.v1.SaveAddressResponse\"\x03\x90\x02\x02\x12\x63\n\rDeleteAddress\x12%.shop.account.v1.DeleteAddressRequest\x1a&.shop.account.v1.DeleteAddressResponse\"\x03\x90\x02\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,6 +33,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_ACCOUNTSERVICE'].methods_by_name['GetResetToken']._loaded_options = None
   _globals['_ACCOUNTSERVICE'].methods_by_name['GetResetToken']._serialized_options = b'\220\002\001'
+  _globals['_ACCOUNTSERVICE'].methods_by_name['CheckReset']._loaded_options = None
+  _globals['_ACCOUNTSERVICE'].methods_by_name['CheckReset']._serialized_options = b'\220\002\001'
   _globals['_ACCOUNTSERVICE'].methods_by_name['ListAddresses']._loaded_options = None
   _globals['_ACCOUNTSERVICE'].methods_by_name['ListAddresses']._serialized_options = b'\220\002\001'
   _globals['_ACCOUNTSERVICE'].methods_by_name['SaveAddress']._loaded_options = None
@@ -57,24 +59,28 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETRESETTOKENREQUEST']._serialized_end=489
   _globals['_GETRESETTOKENRESPONSE']._serialized_start=491
   _globals['_GETRESETTOKENRESPONSE']._serialized_end=551
-  _globals['_RESETPASSWORDREQUEST']._serialized_start=553
-  _globals['_RESETPASSWORDREQUEST']._serialized_end=608
-  _globals['_RESETPASSWORDRESPONSE']._serialized_start=610
-  _globals['_RESETPASSWORDRESPONSE']._serialized_end=676
-  _globals['_ADDRESS']._serialized_start=678
-  _globals['_ADDRESS']._serialized_end=713
-  _globals['_LISTADDRESSESREQUEST']._serialized_start=715
-  _globals['_LISTADDRESSESREQUEST']._serialized_end=757
-  _globals['_LISTADDRESSESRESPONSE']._serialized_start=759
-  _globals['_LISTADDRESSESRESPONSE']._serialized_end=827
-  _globals['_SAVEADDRESSREQUEST']._serialized_start=829
-  _globals['_SAVEADDRESSREQUEST']._serialized_end=883
-  _globals['_SAVEADDRESSRESPONSE']._serialized_start=885
-  _globals['_SAVEADDRESSRESPONSE']._serialized_end=949
-  _globals['_DELETEADDRESSREQUEST']._serialized_start=951
-  _globals['_DELETEADDRESSREQUEST']._serialized_end=1013
-  _globals['_DELETEADDRESSRESPONSE']._serialized_start=1015
-  _globals['_DELETEADDRESSRESPONSE']._serialized_end=1038
-  _globals['_ACCOUNTSERVICE']._serialized_start=1041
-  _globals['_ACCOUNTSERVICE']._serialized_end=1818
+  _globals['_CHECKRESETREQUEST']._serialized_start=553
+  _globals['_CHECKRESETREQUEST']._serialized_end=605
+  _globals['_CHECKRESETRESPONSE']._serialized_start=607
+  _globals['_CHECKRESETRESPONSE']._serialized_end=647
+  _globals['_RESETPASSWORDREQUEST']._serialized_start=649
+  _globals['_RESETPASSWORDREQUEST']._serialized_end=704
+  _globals['_RESETPASSWORDRESPONSE']._serialized_start=706
+  _globals['_RESETPASSWORDRESPONSE']._serialized_end=772
+  _globals['_ADDRESS']._serialized_start=774
+  _globals['_ADDRESS']._serialized_end=809
+  _globals['_LISTADDRESSESREQUEST']._serialized_start=811
+  _globals['_LISTADDRESSESREQUEST']._serialized_end=853
+  _globals['_LISTADDRESSESRESPONSE']._serialized_start=855
+  _globals['_LISTADDRESSESRESPONSE']._serialized_end=923
+  _globals['_SAVEADDRESSREQUEST']._serialized_start=925
+  _globals['_SAVEADDRESSREQUEST']._serialized_end=979
+  _globals['_SAVEADDRESSRESPONSE']._serialized_start=981
+  _globals['_SAVEADDRESSRESPONSE']._serialized_end=1045
+  _globals['_DELETEADDRESSREQUEST']._serialized_start=1047
+  _globals['_DELETEADDRESSREQUEST']._serialized_end=1109
+  _globals['_DELETEADDRESSRESPONSE']._serialized_start=1111
+  _globals['_DELETEADDRESSRESPONSE']._serialized_end=1134
+  _globals['_ACCOUNTSERVICE']._serialized_start=1137
+  _globals['_ACCOUNTSERVICE']._serialized_end=2006
 # @@protoc_insertion_point(module_scope)
