@@ -119,7 +119,8 @@ class Relay:
         await self._database.write(
             "outbox.requeue",
             """UPDATE outbox SET epoch = NULL, position = NULL
-               WHERE id = ANY(ARRAY(SELECT id FROM outbox WHERE epoch <> $1 LIMIT 50000))""",
+               WHERE id = ANY(ARRAY(
+                   SELECT id FROM outbox WHERE epoch < $1 OR epoch > $1 LIMIT 50000))""",
             self._epoch,
         )
         return self._epoch
