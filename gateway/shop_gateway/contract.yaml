@@ -190,3 +190,4 @@ calls:
     sends: {account_id: $account, address_id: $address}
   - of: order.v1.AdoptOrders
     sends: {guest_id: $guest, customer_id: $account}
+    reads: {more: false}

@@ -76,7 +76,9 @@ class Orders:
         return (await self._ship(pb.ShipOrderRequest(order_id=order_id))).order
 
     async def adopt(self, guest_id: str, customer_id: str) -> None:
-        await self._adopt(pb.AdoptOrdersRequest(guest_id=guest_id, customer_id=customer_id))
+        asked = pb.AdoptOrdersRequest(guest_id=guest_id, customer_id=customer_id)
+        while (await self._adopt(asked)).more:
+            pass
 
 
 def _ref(session: Session, order_id: str, as_staff: bool) -> pb.OrderRef:

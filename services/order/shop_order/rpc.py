@@ -50,8 +50,8 @@ class OrderRpc:
         return pb.ShipOrderResponse(order=await self._move(ref, Status.SHIPPED))
 
     async def adopt_orders(self, request: pb.AdoptOrdersRequest) -> pb.AdoptOrdersResponse:
-        await self._store.adopt(request.guest_id, request.customer_id)
-        return pb.AdoptOrdersResponse()
+        more = await self._store.adopt(request.guest_id, request.customer_id)
+        return pb.AdoptOrdersResponse(more=more)
 
     async def _move(self, ref: pb.OrderRef, status: Status) -> pb.Order:
         await self._get(ref)

@@ -12,6 +12,7 @@ from shop_order.domain import Purchase, Rejection, Status
 from shop_order.rows import SHOWN, show
 
 PAGE = 20
+ADOPTED_AT_ONCE = 500
 LAST_ID = "ffffffff-ffff-ffff-ffff-ffffffffffff"
 
 Key = tuple[str, str]  # a customer, and the idempotency key that they chose
@@ -115,8 +116,17 @@ class Store:
                 events.add(events_pb2.OrderShipped(order=show(row)))
         return show(row) if row else None
 
-    async def adopt(self, guest_id: str, customer_id: str) -> None:
+    async def adopt(self, guest_id: str, customer_id: str) -> bool:
+        """Hand over some of the guest's orders. Returns whether more may be left."""
         async with self._outbox.transaction("order.adopt") as (connection, events):
-            sql = "UPDATE orders SET customer_id = $2 WHERE customer_id = $1 RETURNING 1"
-            if await connection.fetch(sql, guest_id, customer_id):
+            moved = await connection.fetch(
+                f"""UPDATE orders SET customer_id = $2 WHERE id = ANY(ARRAY(
+                        SELECT id FROM orders WHERE customer_id = $1
+                        ORDER BY id DESC LIMIT {ADOPTED_AT_ONCE} FOR UPDATE))
+                    RETURNING 1""",
+                guest_id,
+                customer_id,
+            )
+            if moved:
                 events.add(events_pb2.GuestAdopted(guest_id=guest_id, customer_id=customer_id))
+        return len(moved) == ADOPTED_AT_ONCE

@@ -624,12 +624,17 @@ Global___AdoptOrdersRequest: _TypeAlias = AdoptOrdersRequest  # noqa: Y015
 class AdoptOrdersResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    MORE_FIELD_NUMBER: _builtins.int
+    more: _builtins.bool
+    """A call moves a bounded number of orders. Call again while this is true."""
     def __init__(
         self,
+        *,
+        more: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["more", b"more"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
