@@ -51,7 +51,7 @@ calls:
   - of: pricing.v1.ListCurrencies
     reads: {currencies: [{code: USD, rate_minor: <any>}]}
   - of: pricing.v1.SetPrices
-    sends: {changes: [{sku: $tea, price_minor: 500_00, only_if_new: true}]}
+    sends: {changes: [{sku: $tea, price_minor: 500_00}]}
   - of: pricing.v1.PutCoupon
     sends:
       coupon: &coupon

@@ -14,7 +14,7 @@ from shop_pricing.store import Store
 async def quotes(scratch_database):
     database = await scratch_database(shop_pricing)
     store = Store(database, Outbox(database, lambda: None))
-    await store.set_prices({"TEA": 100_00}, [])
+    await store.set_prices({"TEA": 100_00})
     await store.put_coupon(Coupon("THREE", 10, 0, 0, 3, True), only_if_new=False)
     return Quotes(database, store)
 

@@ -72,14 +72,16 @@ class Staff:
         prices, stock = pricing.SetPricesRequest(), inventory.SetStockRequest()
         names = catalog.PutProductsRequest()
         for (sku, change), before in zip(changes.items(), known, strict=True):
+            if before.sku and only_new:
+                continue
             if not before.sku and (change.name is None or change.price_minor is None):
                 raise Invalid(
                     "incomplete-product", f"{sku} is new, so it needs a name and a price."
                 )
             if change.price_minor is not None:
-                prices.changes.add(sku=sku, price_minor=change.price_minor, only_if_new=only_new)
+                prices.changes.add(sku=sku, price_minor=change.price_minor)
             if change.available is not None:
-                keep = only_new or keep_stock
+                keep = keep_stock and bool(before.sku)
                 stock.changes.add(sku=sku, available=change.available, only_if_new=keep)
             texts = change.model_dump(exclude={"price_minor", "available"}, exclude_none=True)
             names.changes.add(sku=sku, only_if_new=only_new, **texts)

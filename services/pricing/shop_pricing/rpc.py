@@ -46,7 +46,7 @@ class PricingRpc:
         prices = {each.sku: each.price_minor for each in request.changes}
         if not all(0 < price <= HIGHEST_PRICE for price in prices.values()):
             raise Invalid("bad-price", f"A price is from 1 to {HIGHEST_PRICE:,} paisa.")
-        await self._store.set_prices(prices, [c.sku for c in request.changes if c.only_if_new])
+        await self._store.set_prices(prices)
         return pb.SetPricesResponse()
 
     async def put_coupon(self, request: pb.PutCouponRequest) -> pb.PutCouponResponse:

@@ -18,17 +18,16 @@ class Store:
         sql = "SELECT sku, price_minor FROM prices WHERE sku = ANY($1)"
         return dict(await self._database.read("price.read", sql, skus))
 
-    async def set_prices(self, prices: Mapping[str, int], only_if_new: Collection[str]) -> None:
+    async def set_prices(self, prices: Mapping[str, int]) -> None:
         async with self._outbox.transaction("price.set") as (connection, events):
             changed = await connection.fetch(
                 """INSERT INTO prices SELECT * FROM unnest($1::text[], $2::bigint[]) ORDER BY 1
                    ON CONFLICT (sku) DO UPDATE
                    SET price_minor = excluded.price_minor, version = prices.version + 1
-                   WHERE prices.price_minor <> excluded.price_minor AND prices.sku <> ALL($3)
+                   WHERE prices.price_minor <> excluded.price_minor
                    RETURNING sku, price_minor, version""",
                 list(prices),
                 list(prices.values()),
-                only_if_new,
             )
             for row in changed:
                 events.add(PriceChanged(**row))

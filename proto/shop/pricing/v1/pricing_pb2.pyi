@@ -362,21 +362,17 @@ class PriceChange(_message.Message):
 
     SKU_FIELD_NUMBER: _builtins.int
     PRICE_MINOR_FIELD_NUMBER: _builtins.int
-    ONLY_IF_NEW_FIELD_NUMBER: _builtins.int
     sku: _builtins.str
     price_minor: _builtins.int
-    only_if_new: _builtins.bool
-    """Leave a product that has a price as it is."""
     def __init__(
         self,
         *,
         sku: _builtins.str = ...,
         price_minor: _builtins.int = ...,
-        only_if_new: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["only_if_new", b"only_if_new", "price_minor", b"price_minor", "sku", b"sku"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["price_minor", b"price_minor", "sku", b"sku"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
