@@ -56,11 +56,7 @@ def restore(stack: Stack, file: Path, progress: Progress = lambda _: None) -> No
         stack.runtime.stop(*(each.name for each in ours))
         # Redis first. Emptied, it is harmless to either database; left full, it would deliver
         # events of orders that the backup has never heard of.
-        address, password = (
-            stack.runtime.address("redis", 6379),
-            stack.runtime.secret("redis_password"),
-        )
-        with Redis.from_url(f"redis://{address}", password=password, socket_timeout=60) as redis:
+        with Redis.from_url(stack.redis_url(), socket_timeout=60) as redis:
             redis.flushall()
         _swap(stack)
         stack.up(progress=progress)

@@ -39,8 +39,7 @@ class Stack:
 
     @property
     def switches(self) -> Switches:
-        address = self.runtime.address("redis", 6379)
-        return Switches(f"redis://{address}", self.runtime.secret("redis_password"))
+        return Switches(self.redis_url(), None)
 
     def url(self, name: str) -> str:
         return f"http://{self.runtime.address(*URLS[name])}"
@@ -52,6 +51,13 @@ class Stack:
         )
         address = self.runtime.address("postgres", 5432)
         return f"postgresql://{role}:{self.runtime.secret(secret)}@{address}/shop"
+
+    def redis_url(self) -> str:
+        password, address = (
+            self.runtime.secret("redis_password"),
+            self.runtime.address("redis", 6379),
+        )
+        return f"redis://:{password}@{address}"
 
     def staff(self) -> dict[str, str]:
         return {"email": STAFF_EMAIL, "password": self.runtime.secret("staff_password")}
@@ -157,7 +163,7 @@ class Stack:
         instances = self.find(name)
         _require_scalable(instances[0].part, "drained")
         self.switches.set_drained([each.name for each in instances], True)
-        self._await_obedience()
+        self._require_obedience()
 
     def inject(self, fault: Fault) -> None:
         in_monolith = fault.target in layout.inside(self.home)
@@ -170,12 +176,12 @@ class Stack:
             raise ShopError(f"There is no caller {fault.caller!r}. Name a service or gateway.")
         target = fault.target if topology.parts()[part].is_python else part
         self.switches.add_fault(fault.model_copy(update={"target": target}))
-        self._await_obedience()
+        self._require_obedience()
 
     def use_policy(self, document: policies.Document) -> None:
         self.switches.set_policy(document)
         self._route()
-        self._await_obedience()
+        self._require_obedience()
 
     def heal(self) -> None:
         self._revive(self.find("postgres") + self.find("redis"))
@@ -256,18 +262,32 @@ class Stack:
         serving = policies.load(document).serving
         self.runtime.route(serving.read_timeout, serving.write_timeout)
 
-    def _await_obedience(self) -> None:
-        """Return once every running process has read the registry and the switches afresh."""
+    def _require_obedience(self) -> None:
+        if late := self._await_obedience():
+            raise ShopError(
+                f"The change is stored, but after {OBEY_WITHIN} s it has not reached "
+                f"{', '.join(late)}. See `shop logs {late[0]}`."
+            )
+
+    def _await_obedience(self) -> list[str]:
+        """Wait until every running process has read the registry and the switches afresh.
+
+        Returns those that have not, when the time is up.
+        """
         switches = self.switches
         running = {each.name for each in self.runtime.instances() if each.process == "running"}
 
-        def obeyed() -> bool:
+        def late() -> list[str]:
             revision = switches.revision()
-            return all(r.revision == revision for r in switches.registry() if r.instance in running)
+            return sorted(
+                running & {r.instance for r in switches.registry() if r.revision != revision}
+            )
 
         with suppress(RedisAway):
             switches.touch()
-            waiting.until(obeyed, OBEY_WITHIN)
+            if not waiting.until(lambda: not late(), OBEY_WITHIN):
+                return late()
+        return []
 
     def _is_up(self) -> bool:
         with suppress(ShopError):

@@ -23,7 +23,7 @@ class RedisAway(ShopError):
 class Switches:
     """Each write changes the revision. An instance has obeyed once its registration shows it."""
 
-    def __init__(self, url: str, password: str) -> None:
+    def __init__(self, url: str, password: str | None) -> None:
         self._redis: Any = Redis.from_url(
             url, password=password, protocol=2, socket_timeout=1, retry=Retry(NoBackoff(), 0)
         )

@@ -67,8 +67,7 @@ async def add_history(stack: Stack, orders: int, customers: int) -> None:
 
 async def sign_in(stack: Stack, customers: int) -> list[str]:
     """The sessions that signing in would store, without hashing a password for each."""
-    url = f"redis://{stack.runtime.address('redis', 6379)}"
-    async with open_redis(url, stack.runtime.secret("redis_password"), timeout=30) as redis:
+    async with open_redis(stack.redis_url(), None, timeout=30) as redis:
 
         async def send(commands: list[Any]) -> Sequence[Any]:
             pipeline = redis.pipeline(transaction=False)

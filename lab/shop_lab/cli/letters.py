@@ -69,8 +69,7 @@ def replay(
             found = await dead_letters.find(connection, among, None, event_id)
             if event_id and not found:
                 raise ShopError(f"{event_id} is no dead letter. See `shop dead-letters list`.")
-            url = f"redis://{stack.runtime.address('redis', 6379)}"
-            async with open_redis(url, stack.runtime.secret("redis_password"), timeout=2) as redis:
+            async with open_redis(stack.redis_url(), None, timeout=2) as redis:
                 return await dead_letters.replay(connection, redis, found, 5 + len(found) / 100)
 
     try:

@@ -85,11 +85,10 @@ async def restore(stack: Stack, script: str) -> None:
 
 async def settle(stack: Stack) -> None:
     """Wait until every order is decided, and every event that was published is handled."""
-    address, password = stack.runtime.address("redis", 6379), stack.runtime.secret("redis_password")
     give_up_at = monotonic() + SETTLE_WITHIN
     async with (
         connected(stack) as connection,
-        open_redis(f"redis://{address}", password, timeout=5) as redis,
+        open_redis(stack.redis_url(), None, timeout=5) as redis,
     ):
         while True:
             now = await connection.fetchval("SELECT now()")
