@@ -1,10 +1,13 @@
 """A stack of its own for an experiment, so that the user's shop and data are safe."""
 
+import subprocess
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from shop_lab import janitor
 from shop_lab.home import Home
 from shop_lab.stack import Stack
 
@@ -12,9 +15,10 @@ from shop_lab.stack import Stack
 @contextmanager
 def throwaway_stack() -> Iterator[Stack]:
     """Not started yet. It is stopped and deleted however the experiment ends."""
-    with tempfile.TemporaryDirectory(prefix="bazarghar-") as folder:
-        stack = Stack(Home(Path(folder)))
+    folder = tempfile.mkdtemp(prefix="bazarghar-throwaway-")
+    command = [sys.executable, "-P", "-m", janitor.__name__, folder]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as cleaner:
         try:
-            yield stack
+            yield Stack(Home(Path(folder)))
         finally:
-            stack.down()
+            cleaner.communicate()  # closes the pipe, and waits until the stack is gone

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import socket
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from shop_lab import project
 from shop_lab.errors import ShopError
 from shop_lab.runtime import Progress, edge, waiting
 from shop_lab.runtime.local import programs
+from shop_lab.runtime.ports import any_free
 
 NODE_PACKAGES = ("express@5.1.0", "pg@8.16.3")
 
@@ -23,7 +23,7 @@ Baseline = tuple[str, list[int]]
 @contextmanager
 def bare_route(folder: Path) -> Iterator[Baseline]:
     """Two processes, as there are two gateways, behind the shop's own Caddyfile."""
-    front, *backs = (_free_port() for _ in range(3))
+    front, *backs = (any_free() for _ in range(3))
     route = folder / "bare.caddy"
     route.write_text(edge.route_line(5, 5, [f"127.0.0.1:{port}" for port in backs]))
     settings = {
@@ -47,7 +47,7 @@ def express(folder: Path, database_url: str, progress: Progress) -> Iterator[Bas
     install = ["npm", "install", "--silent", "--ignore-scripts", "--prefix", str(folder)]
     if subprocess.run([*install, *NODE_PACKAGES], env=os.environ | path).returncode:
         raise ShopError(f"npm could not install {' and '.join(NODE_PACKAGES)} for the baseline.")
-    port = _free_port()
+    port = any_free()
     settings = {
         "PORT": str(port),
         "DATABASE_URL": database_url,
@@ -69,8 +69,3 @@ def _server(command: list[str], port: int, settings: dict[str, str] | None = Non
     finally:
         process.kill()
         process.wait()
-
-
-def _free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])

@@ -12,7 +12,7 @@ from shop_lab.errors import ShopError
 
 if TYPE_CHECKING:
     from shop_lab.drills.format import Drill
-    from shop_lab.drills.throwaway import Throwaway
+    from shop_lab.drills.stage import Stage
     from shop_lab.drills.verdict import Verdict
 
 commands = Typer()
@@ -29,7 +29,7 @@ def drill(
 ) -> None:
     """Run one load and fault twice, protection off and then on, on a stack of its own."""
     from shop_lab.drills import reading, report
-    from shop_lab.drills.throwaway import throwaway_stack
+    from shop_lab.drills.stage import open_stage
 
     if every and names:
         raise ShopError("Give names or --all, not both.")
@@ -39,9 +39,9 @@ def drill(
 
     began, results = time.monotonic(), []
     _say("Starting a throwaway shop. Your own shop and its data are left alone.")
-    with throwaway_stack(lambda url: _say(f"Watch it at {url}")) as throwaway:
+    with open_stage(lambda url: _say(f"Watch it at {url}")) as stage:
         for name, each in drills:
-            verdict = _run(throwaway, name, each, pause)
+            verdict = _run(stage, name, each, pause)
             page = report.write_page(verdict)
             results.append(verdict.as_json() | {"report": str(page)})
             if not as_json:
@@ -62,7 +62,7 @@ def drill(
     raise Exit(1 if failed else 0)
 
 
-def _run(throwaway: "Throwaway", name: str, drill: "Drill", pause: bool) -> "Verdict":
+def _run(stage: "Stage", name: str, drill: "Drill", pause: bool) -> "Verdict":
     from shop_lab.drills import halves
     from shop_lab.drills.verdict import Verdict
 
@@ -72,7 +72,7 @@ def _run(throwaway: "Throwaway", name: str, drill: "Drill", pause: bool) -> "Ver
         _say(f"  {half + ':':4} {drill.setup(half).label or 'running'}")
 
     _say(f"\n{name}: {drill.title}")
-    return Verdict.of(name, drill, halves.run(throwaway, drill, before_half))
+    return Verdict.of(name, drill, halves.run(stage, drill, before_half))
 
 
 def _list(drills: list[tuple[str, "Drill"]], as_json: bool) -> None:

@@ -10,12 +10,13 @@ from contextlib import suppress
 from shop_lab import topology
 from shop_lab.contracts.check import check
 from shop_lab.contracts.files import contract_of
+from shop_lab.runtime.ports import any_free
 from shop_lab.stack import Stack
 
 
 async def broken_by(stack: Stack, provider: str, command: list[str]) -> list[str]:
     """Call it with the provider's own environment, which the candidate inherits."""
-    name, http_port, rpc_port = f"{provider}-candidate", _free_port(), _free_port()
+    name, http_port, rpc_port = f"{provider}-candidate", str(any_free()), str(any_free())
     where = {"SHOP_INSTANCE": name, "SHOP_HTTP_PORT": http_port, "SHOP_RPC_PORT": rpc_port}
     stack.switches.set_drained([name], True)  # it never turns ready, so no caller picks it
     candidate = await asyncio.create_subprocess_exec(
@@ -35,11 +36,6 @@ async def broken_by(stack: Stack, provider: str, command: list[str]) -> list[str
             candidate.kill()
         await candidate.wait()
         stack.switches.set_drained([name], False)
-
-
-def _free_port() -> str:
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return str(server.getsockname()[1])
 
 
 def _listens(port: str) -> bool:

@@ -12,26 +12,24 @@ from shop_lab.drills.crowd import Crowd, Truths
 from shop_lab.drills.format import HALVES, Drill, Setup
 from shop_lab.drills.gauges import Gauges
 from shop_lab.drills.measures import Record
-from shop_lab.drills.throwaway import Throwaway
+from shop_lab.drills.stage import Stage
 from shop_lab.errors import ShopError
 from shop_lab.stack import Stack
 
 AFTER_LAST_STEP = 1  # seconds of load, should the steps outlast the drill's duration
 
 
-def run(
-    throwaway: Throwaway, drill: Drill, before_half: Callable[[str], None]
-) -> dict[str, Record]:
+def run(stage: Stage, drill: Drill, before_half: Callable[[str], None]) -> dict[str, Record]:
     truths: Truths = {}
     if any(stream.unchanged for stream in drill.load.values()):
-        throwaway.arrange(Setup())
-        truths = uvloop.run(_learn_truths(throwaway.stack, drill))
+        stage.arrange(Setup())
+        truths = uvloop.run(_learn_truths(stage.stack, drill))
     records = {}
     for half in HALVES:
         before_half(half)
-        throwaway.arrange(drill.setup(half))
+        stage.arrange(drill.setup(half))
         try:
-            records[half] = uvloop.run(_half(throwaway, drill, drill.setup(half), truths))
+            records[half] = uvloop.run(_half(stage, drill, drill.setup(half), truths))
         except* ShopError as errors:
             raise errors.exceptions[0] from None
     return records
@@ -45,8 +43,8 @@ async def _learn_truths(stack: Stack, drill: Drill) -> Truths:
     return truths
 
 
-async def _half(throwaway: Throwaway, drill: Drill, setup: Setup, truths: Truths) -> Record:
-    stack, record = throwaway.stack, Record()
+async def _half(stage: Stage, drill: Drill, setup: Setup, truths: Truths) -> Record:
+    stack, record = stage.stack, Record()
     crowd, gauges = Crowd(stack.url("shop"), drill.load, setup), Gauges(stack, drill.measures)
     crowd.truths = truths
     await crowd.arrive()
@@ -70,7 +68,7 @@ async def _half(throwaway: Throwaway, drill: Drill, setup: Setup, truths: Truths
         record.seconds = monotonic() - began
         await asyncio.wait(running)
         crowd.leave()
-        await asyncio.to_thread(throwaway.mend)
+        await asyncio.to_thread(stage.mend)
         await tables.settle(stack)
         reading.cancel()
     await gauges.close()
@@ -78,7 +76,7 @@ async def _half(throwaway: Throwaway, drill: Drill, setup: Setup, truths: Truths
 
     await tables.execute(stack, setup.undo)
     record.breaches = await _breaches(stack)
-    await throwaway.restore_data()
+    await stage.restore_data()
     return record
 
 

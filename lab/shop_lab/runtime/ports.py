@@ -12,6 +12,12 @@ USUAL = {SHOP: 8080, "lab-1:8000": 8081, "provider-1:8000": 8090, "mail-1:8025":
 SPARE = range(20_000, 32_000)  # below those that the system hands to outgoing connections
 
 
+def any_free() -> int:
+    """For a process that belongs to no stack."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return int(probe.getsockname()[1])
+
+
 class Claims:
     """Holds each port that it assigns, so that a stack starting alongside cannot pick it too."""
 

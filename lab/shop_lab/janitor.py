@@ -1,6 +1,6 @@
-"""Remove a throwaway stack when the drill that made it ends, however it ends.
+"""Remove a throwaway stack when the command that made it ends, however it ends.
 
-This process waits on a pipe from the drill. The pipe closes even under `kill -9`.
+This process waits on a pipe from that command. The pipe closes even under `kill -9`.
 """
 
 import shutil

@@ -4,23 +4,19 @@ Every half starts from the same rows, so one stack can serve any number of drill
 """
 
 import asyncio
-import subprocess
-import sys
-import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from shop_lab import topology
-from shop_lab.drills import janitor, tables
+from shop_lab.drills import tables
 from shop_lab.drills.format import Setup
-from shop_lab.home import Home
 from shop_lab.runtime import waiting
 from shop_lab.runtime.local.runtime import LocalRuntime
 from shop_lab.stack import Stack
+from shop_lab.throwaway import throwaway_stack
 
 
-class Throwaway:
+class Stage:
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
         self._restoring = ""
@@ -68,21 +64,16 @@ class Throwaway:
 
 
 @contextmanager
-def throwaway_stack(announce: Callable[[str], None]) -> Iterator[Throwaway]:
+def open_stage(announce: Callable[[str], None]) -> Iterator[Stage]:
     """Always on the local runtime, where a part's command can be changed in a second.
 
     `announce` is given the live view's URL as soon as it is known, so there is time to open it.
     """
-    folder = tempfile.mkdtemp(prefix="bazarghar-drill-")
-    command = [sys.executable, "-P", "-m", janitor.__name__, folder]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as cleaner:
-        try:
-            throwaway = Throwaway(Stack(Home(Path(folder))))
-            _start(throwaway.stack, announce)
-            asyncio.run(throwaway.save_data())
-            yield throwaway
-        finally:
-            cleaner.communicate()  # closes the pipe, and waits until the stack is gone
+    with throwaway_stack() as stack:
+        _start(stack, announce)
+        stage = Stage(stack)
+        asyncio.run(stage.save_data())
+        yield stage
 
 
 def _start(stack: Stack, announce: Callable[[str], None]) -> None:
