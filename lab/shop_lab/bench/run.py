@@ -21,6 +21,7 @@ from shop_lab.traffic.shoppers import Shoppers
 # Order history comes last, since its made-up past would fail the audit that follows the others.
 WORKS = (
     "bare_route",
+    "browse_cold",
     "browse",
     "product_json",
     "lone_checkout",

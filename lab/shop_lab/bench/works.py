@@ -52,15 +52,14 @@ class Works:
 
             return await Meter({"all": pids}).capacity(ask, CONNECTIONS, self._size.seconds)
 
+    async def browse_cold(self) -> Result:
+        """Just after a start, when most product pages are ones that the gateway has not seen."""
+        return await self._browse()
+
     async def browse(self) -> Result:
-        pages = self._shoppers.browsing()
-
-        async def ask() -> bool:
-            reply = await pages(0)
-            self._shoppers.recorder.samples.clear()
-            return isinstance(reply, Reply) and _holds(reply, "৳".encode())
-
-        return await self._meter.capacity(ask, CONNECTIONS, self._size.seconds)
+        for gateway in self._stack.find("gateway"):
+            await _open_every_product(Client(gateway.probe_url or ""), self._shoppers.skus)
+        return await self._browse()
 
     async def product_json(self) -> Result:
         sku = self._shoppers.skus[0]
@@ -129,6 +128,16 @@ class Works:
             meter = Meter({"express": pids, "postgres": postgres})
             return await meter.capacity(ask, CONNECTIONS, self._size.seconds)
 
+    async def _browse(self) -> Result:
+        pages = self._shoppers.browsing()
+
+        async def ask() -> bool:
+            reply = await pages(0)
+            self._shoppers.recorder.samples.clear()
+            return isinstance(reply, Reply) and _holds(reply, "৳".encode())
+
+        return await self._meter.capacity(ask, CONNECTIONS, self._size.seconds)
+
     def _is_whole_history(self, reply: Reply) -> bool:
         orders = min(20, self._size.orders // self._size.customers)
         return reply.status == 200 and reply.body.count(b'"shipped"') >= orders
@@ -187,6 +196,17 @@ class Works:
             self._progress(f"Adding {self._size.orders:,} past orders")
             await data.add_history(self._stack, self._size.orders, self._size.customers)
             self._tokens = await data.sign_in(self._stack, self._size.customers)
+
+
+async def _open_every_product(client: Client, skus: list[str]) -> None:
+    unseen = iter(skus)
+
+    async def open_the_rest() -> None:
+        for sku in unseen:
+            await client.send("GET", f"/products/{sku}")
+
+    await asyncio.gather(*(open_the_rest() for _ in range(CONNECTIONS)))
+    client.close()
 
 
 def _holds(reply: Reply, text: bytes) -> bool:
