@@ -28,7 +28,7 @@ calls: # by caller, then callee. `any` matches all, and the more specific entry 
     catalog: {timeout: 550ms, try_timeout: 300ms, bulkhead: 150}
     notification: {timeout: 550ms, try_timeout: 300ms, bulkhead: 100}
     account: {timeout: 2s, try_timeout: 2s, bulkhead: 50} # hashing a password is slow on purpose
-    order: {timeout: 1s, try_timeout: 500ms, batches: 4}
+    order: {timeout: 2s, try_timeout: 1s, batches: 4}
     redis: {timeout: 450ms, try_timeout: 450ms}
 
   order:

@@ -35,7 +35,8 @@ class Orders:
             raise Invalid(placement.refusal.cause, placement.refusal.message)
         order = placement.order
         with suppress(Unavailable):  # it is accepted, so from here on nothing is an error
-            for pause in FOLLOW_UPS:
+            # In a surge, a thousand requests waiting in vain would take the workers' CPU.
+            for pause in () if placement.backlogged else FOLLOW_UPS:
                 if order.status != "pending" or deadline.remaining() < pause + TIME_TO_ANSWER:
                     break
                 await asyncio.sleep(pause)

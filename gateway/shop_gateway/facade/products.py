@@ -186,7 +186,7 @@ def _listings(_key: object) -> str:
 
 
 def _weigh(page: tuple[list[Entry], str]) -> int:
-    return 2 + 2 * len(page[0])
+    return 4 + 4 * len(page[0])
 
 
 def _entry(product: catalog.Product) -> Entry:

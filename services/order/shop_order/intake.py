@@ -51,6 +51,8 @@ class Intake:
         for place, outcome in awaited.items():
             if outcome.done():
                 placements[place] = Placement(order=outcome.result())
+            else:
+                placements[place].backlogged = self._depth > self._control.policy.queue.concurrency
         return placements
 
     def decided(self, order: Order) -> None:

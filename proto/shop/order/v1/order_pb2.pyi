@@ -219,6 +219,9 @@ class Placement(_message.Message):
 
     ORDER_FIELD_NUMBER: _builtins.int
     REFUSAL_FIELD_NUMBER: _builtins.int
+    BACKLOGGED_FIELD_NUMBER: _builtins.int
+    backlogged: _builtins.bool
+    """More orders are pending than the workers drive at once, so this one will take a while."""
     @_builtins.property
     def order(self) -> Global___Order: ...
     @_builtins.property
@@ -230,10 +233,11 @@ class Placement(_message.Message):
         *,
         order: Global___Order | None = ...,
         refusal: Global___Refusal | None = ...,
+        backlogged: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["order", b"order", "refusal", b"refusal", "result", b"result"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["order", b"order", "refusal", b"refusal", "result", b"result"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["backlogged", b"backlogged", "order", b"order", "refusal", b"refusal", "result", b"result"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_result: _TypeAlias = _typing.Literal["order", "refusal"]  # noqa: Y015
     _WhichOneofArgType_result: _TypeAlias = _typing.Literal["result", b"result"]  # noqa: Y015
