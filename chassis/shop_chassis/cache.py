@@ -64,7 +64,7 @@ class Cache(Generic[K, V]):
 
     def fresh(self, keys: Sequence[K]) -> list[Cached[V]] | None:
         """The values, if none has to be waited for. That spares a fan-out its tasks."""
-        now, found = self._clock(), []
+        now, found = self._begin_reading(), []
         for key in keys:
             if not (entry := self._usable(key, now)):
                 return None
@@ -75,7 +75,7 @@ class Cache(Generic[K, V]):
         return (await self.many((key,)))[0]
 
     async def many(self, keys: Sequence[K]) -> list[Cached[V]]:
-        now = self._clock()
+        now = self._begin_reading()
         found = {key: entry for key in keys if (entry := self._usable(key, now))}
         if missing := [key for key in dict.fromkeys(keys) if key not in found]:
             self._misses.inc(len(missing))
@@ -88,14 +88,17 @@ class Cache(Generic[K, V]):
         if entry := self._entries.get(key):
             entry.fresh_until, entry.loaded_at = 0, -math.inf
 
-    def _usable(self, key: K, now: float) -> Cached[V] | None:
-        entry = self._entries.get(key)
-        if entry and entry.fresh_until > now:
-            return entry
+    def _begin_reading(self) -> float:
+        now = self._clock()
         if self._watch:
             self._watch.keep_up(now)
+        return now
+
+    def _usable(self, key: K, now: float) -> Cached[V] | None:
+        entry = self._entries.get(key)
+        if entry and entry.fresh_until <= now and self._watch:
             rules = self._source.control.policy.cache
-            if entry and now < entry.loaded_at + rules.max_age:
+            if now < entry.loaded_at + rules.max_age:
                 right_at = self._watch.unchanged_until(self._subject(key), entry.loaded_at)
                 entry.fresh_until = _expiry(right_at, rules.ttl)
         return entry if entry and entry.fresh_until > now else None

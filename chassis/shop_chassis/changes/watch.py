@@ -37,8 +37,10 @@ class Watch:
 
     def keep_up(self, now: float) -> None:
         """Ask again if it is time to. Nobody waits for the answer."""
+        if now < self._due_at:
+            return
         rules = self.source.control.policy.cache
-        if now >= self._due_at and 0 < rules.ttl < rules.max_age:
+        if 0 < rules.ttl < rules.max_age:
             self._due_at = math.inf
             spawn(self._catch_up(rules.ttl / ASKS_PER_TTL), Context())
 
