@@ -146,3 +146,14 @@ async def live_one_history(chance, database, store, leases):
     events = await database.write("events", "DELETE FROM outbox RETURNING type")
     assert sorted(row["type"].split(".")[-1] for row in events) == EVENTS[order.status]
     return order.status
+
+
+async def test_a_guest_s_orders_are_handed_over_a_few_at_a_time(scratch_database, monkeypatch):
+    monkeypatch.setattr("shop_order.store.ADOPTED_AT_ONCE", 2)
+    database = await scratch_database(shop_order)
+    store = Store(database, Outbox(database, lambda: None))
+    guest, customer = str(uuid.uuid4()), str(uuid.uuid4())
+    details = {"TEA": 1}, "rina@example.com", "Dhaka", "tok_ok", "", None, "en", ""
+    await store.insert([(Purchase(guest, str(key), *details), None) for key in range(5)])
+    assert [await store.adopt(guest, customer) for _ in range(3)] == [True, True, False]
+    assert list(map(len, await store.histories([guest, customer], ["", ""]))) == [0, 5]

@@ -1,3 +1,4 @@
+from shop_chassis.faults import Fault
 from tests.clients import eventually, unique
 
 
@@ -57,3 +58,17 @@ def test_a_shipped_order_cannot_be_refunded(clerk, staff, guest):
     late = clerk.submit(waiting, f"/staff/orders/{order_id}/refund")
     assert late.status == 409
     assert "this one is shipped" in late.text
+
+
+def test_a_new_product_that_failed_half_way_takes_the_values_sent_next(clerk, staff, breakable):
+    sku = unique("HALF")
+    # Pricing and inventory store their part, and the catalog never hears of it.
+    breakable.inject(Fault(target="inventory", drop_reply=True, since=0))
+    new = {"sku": sku, "name": "Half"}
+    assert clerk.fill("/staff/new-product", **new, price="1", available="1").status == 503
+    breakable.heal()
+    eventually(
+        lambda: clerk.fill("/staff/new-product", **new, price="2", available="2").status == 200
+    )
+    product = staff.get(f"/products/{sku}").json()
+    assert (product["price_minor"], product["available"]) == (200, 2)
