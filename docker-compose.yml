@@ -52,7 +52,7 @@ services:
     restart: unless-stopped
     command: [caddy, run, --adapter, caddyfile, --config, /app/deploy/Caddyfile]
     environment:
-      EDGE_GATEWAYS: ${COMPOSE_PROJECT_NAME}-gateway-1:8000 ${COMPOSE_PROJECT_NAME}-gateway-2:8000
+      EDGE_GATEWAY: ${COMPOSE_PROJECT_NAME}-gateway
     volumes: [./deploy:/app/deploy:ro]
     ports: ["127.0.0.1:${SHOP_PORT:-8080}:8080"]
 

@@ -14,15 +14,14 @@ from shop_gateway.fields import BODY_BYTES
 from shop_gateway.pages.cookies import Cookies
 
 _API = ("/api/", "/openapi.json")
-# Made once. Under overload, the CPU spent on refusing is taken from those who are being served.
-_BUSY = Response(
+# Made ahead. Under overload, the CPU spent on refusing is taken from those who are being served.
+_BUSY = (
     '<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">'
     "<title>Bazarghar</title><h1>The shop is very busy</h1><p>Try again in a moment."
-    '<p lang="bn">দোকানে এখন খুব ভিড়। একটু পরে আবার চেষ্টা করুন।',
-    503,
-    {"retry-after": "1", "cache-control": "no-store"},
-    "text/html",
-)
+    '<p lang="bn">দোকানে এখন খুব ভিড়। একটু পরে আবার চেষ্টা করুন।'
+).encode()
+# An edge that sends this header takes this status as "hold back", and tells the shopper 503.
+_BACK_PRESSURE, _HOLD_BACK = (b"x-back-pressure", b"yes"), 529
 
 
 class Application:
@@ -38,10 +37,14 @@ class Application:
         await app(scope, receive, send)
 
     async def refuse(self, scope: Scope, receive: Receive, send: Send, error: Unavailable) -> None:
-        a_page = scope["method"] == "GET" and not scope["path"].startswith(_API)
-        if a_page and error.reason == OVERLOADED:
-            return await _BUSY(scope, receive, send)
-        await self._show(scope, problems.of(error))(scope, receive, send)
+        problem, overloaded = problems.of(error), error.reason == OVERLOADED
+        if overloaded and scope["method"] == "GET" and not scope["path"].startswith(_API):
+            response = Response(_BUSY, problem.status, problem.headers, "text/html")
+        else:
+            response = self._show(scope, problem)
+        if overloaded and _BACK_PRESSURE in scope["headers"]:
+            response.status_code = _HOLD_BACK
+        await response(scope, receive, send)
 
     def _show(self, scope: Scope, problem: problems.Problem) -> Response:
         if scope["path"].startswith(_API):

@@ -5,12 +5,16 @@ or offering the extra load would itself take the shop's CPU away.
 """
 
 import asyncio
+import gc
+import json
 import os
 from time import monotonic
 
+import asyncpg
 import psutil
 import pytest
 
+from shop_lab import project
 from shop_lab.bench.meter import Meter
 from shop_lab.runtime.local.supervisor import family
 from shop_lab.traffic.pacing import at_rate, flat_out
@@ -19,7 +23,8 @@ from shop_lab.traffic.samples import Figures
 pytestmark = pytest.mark.long
 
 STRETCH = 10  # seconds
-GOOD_WITHIN = 1.0
+IN_TIME = 1.0
+COSTS = json.loads((project.ROOT / "deploy/bench.json").read_bytes())["works"]
 
 
 def pin(processes, cores):
@@ -45,37 +50,76 @@ def one_core(breakable):
 
 
 def goodput(samples, seconds):
-    """Whole answers, in time: not degraded, and no order left pending."""
-    good = (s.status in (200, 201) and not s.degraded and s.seconds < GOOD_WITHIN for s in samples)
-    return sum(good) / seconds
+    """Whole answers in time, a second: as a count, and as the CPU that such answers are worth.
+
+    A checkout is never shed for a page and costs several, so more of them lower the count.
+    """
+    good = [s for s in samples if s.status in (200, 201) and not s.degraded and s.seconds < IN_TIME]
+    work = sum(COSTS["paid_orders" if s.kind == "checkout" else "browse"]["cpu_ms"] for s in good)
+    return len(good) / seconds, work / seconds
 
 
-async def test_goodput_holds_at_three_times_capacity(breakable, crowd, one_core):
-    await crowd.arrive(guests=2000)
-    load, record = crowd.mix({crowd.browsing(): 19, crowd.checkout: 1}), crowd.recorder
-    meter = Meter({each.name: [each.pid] for each in breakable.runtime.instances()})
-    peak = 0
+async def find_peak(crowd, load):
+    peaks = []
     for connections in 30, 100:
         began = monotonic()
         await flat_out(connections, STRETCH / 2, load)
-        peak = max(peak, goodput(record.select(since=began), monotonic() - began))
+        peaks.append(goodput(crowd.recorder.select(since=began), monotonic() - began))
+    return max(peaks)
 
+
+async def flood(stack, crowd, rate, load):
+    """Returns the samples, and the megabytes at the end of each stretch."""
+    meter = Meter({each.name: [each.pid] for each in stack.runtime.instances()})
     began, megabytes = monotonic(), []
-    overload = asyncio.create_task(at_rate(3 * peak, 4 * STRETCH, load))
+    gc.disable()  # a collection would hold up the generator, and be timed as the shop's delay
+    offering = asyncio.create_task(at_rate(rate, 4 * STRETCH, load))
     for _ in range(4):
         await asyncio.sleep(STRETCH - 1)
         megabytes.append(await asyncio.to_thread(meter.megabytes))
-    await overload
-    samples = record.select(since=began)
-    held = goodput(samples, 4 * STRETCH)
+    await offering
+    gc.enable()
+    return crowd.recorder.select(since=began), megabytes
+
+
+@pytest.mark.parametrize("more_of", ["pages", "everything"])
+async def test_goodput_holds_at_three_times_capacity(breakable, crowd, one_core, more_of):
+    await crowd.arrive(guests=2000)
+    usual = crowd.mix({crowd.browsing(): 19, crowd.checkout: 1})
+    load = crowd.mix({crowd.browsing(): 59, crowd.checkout: 1}) if more_of == "pages" else usual
+    peak, peak_work = await find_peak(crowd, usual)
+    samples, megabytes = await flood(breakable, crowd, 3 * peak, load)
+    held, held_work = goodput(samples, 4 * STRETCH)
     refusals = Figures.of([each for each in samples if not each.answered])
-    checkouts = record.figures("checkout", since=began)
+    checkouts = Figures.of([each for each in samples if each.kind == "checkout"])
     print(f"\npeak {peak:.0f}/s, under overload {held:.0f}/s ({held / peak:.0%}), MB {megabytes}")
-    print(f"all {Figures.of(samples)}\nrefusals {refusals}\ncheckouts {checkouts}")
+    print(f"by cost {held_work / peak_work:.0%}\nrefusals {refusals}\ncheckouts {checkouts}")
     await crowd.verify()
 
-    assert held >= 0.8 * peak
+    assert held_work >= 0.8 * peak_work
+    assert held >= 0.8 * peak or more_of == "everything"
     assert refusals.statuses.keys() <= {429, 503}
     assert refusals.p99_ms < 500
     assert checkouts.answered >= 0.99 * checkouts.count
+    assert megabytes[-1] <= 1.05 * megabytes[0]
+
+
+async def test_orders_are_paid_as_fast_under_three_times_as_many(breakable, crowd, one_core):
+    """Here the queue fills, so what counts is how many are paid, and not how soon."""
+    await crowd.arrive(guests=2000)
+    peak, _ = await find_peak(crowd, crowd.checkout)
+    connection = await asyncpg.connect(breakable.database_url())
+    count = """SELECT count(*) FROM "order".orders WHERE status = 'paid'"""
+    before, began = await connection.fetchval(count), monotonic()
+    samples, megabytes = await flood(breakable, crowd, 3 * peak, crowd.checkout)
+    held = (await connection.fetchval(count) - before) / (monotonic() - began)
+    await connection.close()
+    refusals = Figures.of([each for each in samples if not each.answered])
+    print(f"\npeak {peak:.0f}/s, under overload {held:.0f}/s ({held / peak:.0%}), MB {megabytes}")
+    print(f"refusals {refusals}")
+    await crowd.verify(backlog_within=120)
+
+    assert held >= 0.8 * peak
+    assert refusals.statuses.keys() <= {429, 503}
+    assert refusals.slowest_ms < 3000
     assert megabytes[-1] <= 1.05 * megabytes[0]

@@ -6,6 +6,7 @@ from starlette.responses import PlainTextResponse
 from structlog.testing import capture_logs
 
 from shop_chassis.admission import Admission, Lane
+from shop_chassis.calls.bulkhead import Bulkhead
 from shop_chassis.errors import Unavailable
 from shop_chassis.faults import Faults
 from shop_chassis.health import Health
@@ -51,6 +52,19 @@ def test_slots_shrink_while_a_crowd_makes_the_loop_lag_and_then_grow_back(clock)
     assert after(10, lagging=True, in_hand=200) == 32
     assert 32 < after(5, lagging=False, in_hand=32) < 50
     assert after(50, lagging=False, in_hand=32) == 200
+
+
+async def test_a_line_takes_in_a_burst_and_then_refuses_at_once():
+    slots = Bulkhead()
+    assert slots.enter(1)
+    burst = [asyncio.create_task(slots.queue(wait=0.1)) for _ in range(2)]
+    await asyncio.sleep(0.12)
+    late = asyncio.create_task(slots.queue(wait=0.1))
+    await asyncio.sleep(0)
+    assert late.done() and not late.result()
+    slots.leave()
+    slots.leave()
+    assert await asyncio.gather(*burst) == [True, True]
 
 
 async def test_browsing_is_shed_before_checkout_and_a_probe_never_is():

@@ -1,10 +1,13 @@
 """What a shopper gets while a part is down. tests/chaos kills and freezes the parts themselves."""
 
+import asyncio
 import time
 
+import httpx
 import pytest
 
 from shop_chassis.faults import Fault
+from shop_lab import policies
 from tests.clients import eventually
 
 
@@ -104,3 +107,19 @@ def test_without_order_and_account_the_same_checkout_can_be_sent_again(stack, vi
     stack.heal()
     eventually(lambda: visitor.submit(refused, "/checkout").path.startswith("/orders/"))
     eventually(lambda: visitor.open("/orders").html.count("order-row") == 1)
+
+
+async def test_a_gateway_that_sheds_has_the_edge_hold_browsing_back_and_not_checkout(breakable):
+    slots = {"serving.request_slots": 1, "serving.slot_wait": "1ms"}
+    breakable.use_policy(policies.changed(policies.default(), slots))
+    breakable.inject(Fault(target="gateway", delay=0.2, since=0))
+    async with httpx.AsyncClient(base_url=breakable.url("shop")) as web:
+        flood = [asyncio.create_task(web.get("/")) for _ in range(12)]
+        shed = await next(asyncio.as_completed(flood))
+        await asyncio.sleep(0.05)
+        held_back, checkout = await asyncio.gather(web.get("/"), web.get("/checkout"))
+        await asyncio.gather(*flood)
+    assert (shed.status_code, shed.headers["retry-after"]) == (503, "1")
+    assert held_back.status_code == 503
+    assert "very busy, or not answering" in held_back.text  # the edge's own page
+    assert checkout.status_code < 500

@@ -59,5 +59,6 @@ def test_a_home_never_leaves_its_data_behind(tmp_path, monkeypatch, kept, asked,
 
 def test_the_edge_s_own_route_follows_the_default_policy():
     serving = policies.load(policies.default()).serving
-    line = edge.route_line(serving.read_timeout, serving.write_timeout, ["{$EDGE_GATEWAYS}"])
-    assert (project.ROOT / "deploy/route.caddy").read_text().endswith(line)
+    gateways = ["{$EDGE_GATEWAY}-1:8000", "{$EDGE_GATEWAY}-2:8000"]
+    route = edge.route(serving.read_timeout, serving.write_timeout, gateways)
+    assert (project.ROOT / "deploy/route.caddy").read_text().endswith(route)

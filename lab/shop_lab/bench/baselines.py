@@ -25,7 +25,7 @@ def bare_route(folder: Path) -> Iterator[Baseline]:
     """Two processes, as there are two gateways, behind the shop's own Caddyfile."""
     front, *backs = (any_free() for _ in range(3))
     route = folder / "bare.caddy"
-    route.write_text(edge.route_line(5, 5, [f"127.0.0.1:{port}" for port in backs]))
+    route.write_text(edge.route(5, 5, [f"127.0.0.1:{port}" for port in backs]))
     settings = {
         "EDGE_HOST": "127.0.0.1",
         "EDGE_PORT": str(front),

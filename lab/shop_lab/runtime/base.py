@@ -83,9 +83,9 @@ class BaseRuntime(Runtime):
 
     def route(self, read_timeout: float, write_timeout: float) -> None:
         gateways = [self._gateway_address(name) for name in self._names("gateway")]
-        line, file = edge.route_line(read_timeout, write_timeout, gateways), self._route_file()
-        if not file.exists() or file.read_text() != line:
-            write_whole(file, line.encode())
+        text, file = edge.route(read_timeout, write_timeout, gateways), self._route_file()
+        if not file.exists() or file.read_text() != text:
+            write_whole(file, text.encode())
             self._reload_edge()
 
     def address(self, part: str, port: int) -> str:
