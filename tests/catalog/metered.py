@@ -10,6 +10,8 @@ class Metered:
     async def read(self, _name, sql, *args):
         return await self._connection.fetch(sql, *args)
 
+    write = read
+
     @asynccontextmanager
     async def transaction(self, _name):
         yield self._connection

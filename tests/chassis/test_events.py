@@ -13,6 +13,7 @@ from shop_chassis.events.outbox import Outbox
 from shop_chassis.events.relay import Relay
 from shop_chassis.faults import Faults
 from shop_chassis.redis_client import open_redis
+from tests.catalog.metered import Metered
 from tests.clients import unique
 
 
@@ -158,3 +159,17 @@ async def test_what_an_emptied_redis_lost_is_published_again(road):
     await second.consume()
     assert await column(first_database, "effects") == ["paid"]
     assert await column(second_database, "effects") == ["paid"]
+
+
+async def test_the_relay_s_upkeep_does_not_read_what_a_stopped_consumer_holds_back(road):
+    await road.subscribe("stopped")
+    await road.emit(*map(str, range(2000)))
+    while await road.relay.publish():
+        pass
+    await road.database.write("as autovacuum would", "VACUUM outbox")
+    async with road.database.transaction("metered") as connection:
+        meter = Metered(connection)
+        relay = Relay(road.name, meter, road.redis, Faults("", ""))
+        before = await meter.entries_read()
+        await relay.maintain()
+        assert await meter.entries_read() - before < 50

@@ -120,7 +120,8 @@ class Relay:
             "outbox.requeue",
             """UPDATE outbox SET epoch = NULL, position = NULL
                WHERE id = ANY(ARRAY(
-                   SELECT id FROM outbox WHERE epoch < $1 OR epoch > $1 LIMIT 50000))""",
+                   SELECT id FROM outbox WHERE epoch < $1
+                   UNION ALL SELECT id FROM outbox WHERE epoch > $1 LIMIT 50000))""",
             self._epoch,
         )
         return self._epoch

@@ -13,6 +13,8 @@ from shop_order.rows import SHOWN, show
 
 PAGE = 20
 ADOPTED_AT_ONCE = 500
+# Pages are asked for as `x >= a AND (x, id) < (a, b)`, in an order that only x's index has. With
+# plain `x = a` the planner may walk every order by id instead, if one value of x is very common.
 LAST_ID = "ffffffff-ffff-ffff-ffff-ffffffffffff"
 
 Key = tuple[str, str]  # a customer, and the idempotency key that they chose
@@ -81,8 +83,9 @@ class Store:
             "order.history",
             f"""SELECT page.*, asked.place
                 FROM unnest($1::uuid[], $2::uuid[]) WITH ORDINALITY AS asked (who, before, place),
-                LATERAL (SELECT {SHOWN} FROM orders WHERE customer_id = who AND id < before
-                         ORDER BY orders.id DESC LIMIT {PAGE + 1}) AS page""",
+                LATERAL (SELECT {SHOWN} FROM orders
+                         WHERE customer_id >= who AND (customer_id, id) < (who, before)
+                         ORDER BY orders.customer_id DESC, orders.id DESC LIMIT {PAGE + 1}) AS page""",
             customers,
             [cursor or LAST_ID for cursor in before],
         )
@@ -92,11 +95,12 @@ class Store:
         return pages
 
     async def newest(self, status: str, before: str) -> list[Order]:
+        of_any = "id < $1 AND $2 = '' ORDER BY"
+        of_one = "status >= $2 AND (status, id) < ($2, $1) ORDER BY orders.status DESC,"
         rows = await self._database.read(
             "order.newest",
             f"""SELECT {SHOWN} FROM orders
-                WHERE id < $1 AND {"status = $2" if status else "$2 = ''"}
-                ORDER BY orders.id DESC LIMIT {PAGE + 1}""",
+                WHERE {of_one if status else of_any} orders.id DESC LIMIT {PAGE + 1}""",
             before or LAST_ID,
             status,
         )
