@@ -193,13 +193,14 @@ class Stack:
     def scale(self, name: str, replicas: int) -> None:
         part = self.find(name)[0].part
         _require_scalable(part, "scaled")
-        if name != part or not 1 <= replicas <= MOST_REPLICAS:
-            raise ShopError(
-                f"Give a service and 1 to {MOST_REPLICAS} replicas, as in `shop scale {part} 2`."
-            )
         with self.home.lock("scale"):
             if replicas > len(self.find(part)):
                 connections.require_room(self.home.state(), part, replicas)
+            if name != part or not 1 <= replicas <= MOST_REPLICAS:
+                example = f"`shop scale {part} 2`"
+                raise ShopError(
+                    f"Give a service and 1 to {MOST_REPLICAS} replicas, as in {example}."
+                )
             self._resize(part, replicas)
 
     def roll(self, name: str) -> None:
