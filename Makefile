@@ -4,8 +4,8 @@ SOURCES := chassis gateway lab $(wildcard services/*)
 LOAD_OPTIONS := $(if $(RATE),--rate $(RATE)) $(if $(DURATION),--duration $(DURATION))
 CONTRACTS := $(wildcard proto/shop/*/*/*.proto)
 
-.PHONY: up down status load surge drills bench test chaos test-compose test-kubernetes
-.PHONY: test-monolith contracts openapi lint format proto lock
+.PHONY: up down status load surge drills bench bench-wide soak test chaos test-compose test-kubernetes
+.PHONY: test-long test-monolith contracts openapi lint format proto lock
 
 up: .venv/installed ## Install what is needed, start the shop and print its URLs
 	@$(BIN)/shop up
@@ -27,6 +27,15 @@ drills: .venv/installed ## Every drill, protection off and then on
 
 bench: .venv/installed
 	@$(BIN)/shop bench
+
+bench-wide: .venv/installed-dev ## Every page, route and command, at 5 million orders
+	$(BIN)/python -m tests.bench.ten_times
+
+soak: .venv/installed-dev ## Ten minutes of load, in which nothing may grow
+	$(BIN)/pytest tests/bench -m long -s
+
+test-long: .venv/installed-dev ## The long tests that no other target runs
+	$(BIN)/pytest -m long $(addprefix tests/,api catalog contracts drills live loadtests notification running)
 
 chaos: .venv/installed-dev ## Every kill, freeze and crash point, and the soak
 	$(BIN)/pytest tests/chaos -m long -s

@@ -35,7 +35,8 @@ class Plan:
 
 
 def plan(daily_users: int, habits: Habits, bench: dict[str, Any], pool_size: int) -> Plan:
-    page, order = bench["works"]["browse"], bench["works"]["paid_orders"]
+    # A real shop's caches are somewhere between cold and warm, so plan for the dearer.
+    page, order = bench["works"]["browse_cold"], bench["works"]["paid_orders"]
     requests = daily_users * habits.requests_per_user / DAY * habits.peak_factor
     orders = daily_users * habits.orders_per_user / DAY * habits.peak_factor
 

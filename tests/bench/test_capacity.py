@@ -9,7 +9,7 @@ from tests.clients import shop_command
 
 COSTS = {
     "works": {
-        "browse": {"cpu_ms_by_part": {"gateway": 1, "order": 0}, "sql": 0.5, "sql_ms": 2},
+        "browse_cold": {"cpu_ms_by_part": {"gateway": 1, "order": 0}, "sql": 0.5, "sql_ms": 2},
         "paid_orders": {
             "cpu_ms_by_part": {"gateway": 1, "order": 2},
             "sql": 0.5,

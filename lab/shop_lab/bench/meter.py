@@ -31,6 +31,7 @@ class Result:
     cpu_ms_by_part: dict[str, float]
     sql: float  # statements or transactions, for each right answer
     sql_ms: float  # for which a Postgres connection was held or waited for
+    megabytes: float  # of the servers, as the load ended
     more: dict[str, float] = field(default_factory=dict)
 
 
@@ -39,7 +40,6 @@ class Meter:
         """`servers` gives the ids of each part's processes. Their children count too."""
         self._probes = probes
         self._servers = servers
-        self.peak_megabytes = 0.0
 
     async def capacity(self, ask: Ask, connections: int, seconds: float) -> Result:
         await flat_out(connections, WARM_UP, lambda _: _awaited(ask))
@@ -54,7 +54,7 @@ class Meter:
         sql_before, before, began = await self._sql(), self._cpu_seconds(), monotonic()
         await offer(action)
         seconds, after, sql_after = monotonic() - began, self._cpu_seconds(), await self._sql()
-        self.peak_megabytes = max(self.peak_megabytes, await asyncio.to_thread(self.megabytes))
+        megabytes = await asyncio.to_thread(self.megabytes)
         figures = Figures.of(recorder.samples)
         right = max(figures.answered, 1)
         each = {part: 1000 * (after[part] - before[part]) / right for part in after}
@@ -67,6 +67,7 @@ class Meter:
             {part: round(each[part], 3) for part in sorted(each, key=lambda part: -each[part])},
             round((sql_after[0] - sql_before[0]) / right, 3),
             round((sql_after[1] - sql_before[1]) / right * 1000, 3),
+            megabytes,
         )
 
     def megabytes(self) -> float:

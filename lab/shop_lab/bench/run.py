@@ -31,6 +31,7 @@ WORKS = (
     "order_history",
     "express_history",
 )
+BASELINES = ("bare_route", "express_history")
 MONOLITH_WORKS = ("browse", "product_json", "lone_checkout", "paid_orders")
 CHOICES = (*WORKS, "monolith")
 
@@ -84,7 +85,10 @@ async def _measure(stack: Stack, names: Sequence[str], size: Size, progress: Pro
     for name in names:
         progress(f"Measuring {name}")
         results[name] = asdict(await getattr(works, name)())
-    return {"size": asdict(size), "works": results, "megabytes": meter.peak_megabytes}
+    megabytes = max(
+        (results[name]["megabytes"] for name in names if name not in BASELINES), default=0
+    )
+    return {"size": asdict(size), "works": results, "megabytes": megabytes}
 
 
 def _servers(stack: Stack) -> dict[str, list[int]]:
@@ -116,4 +120,4 @@ def _targets(figures: Figures) -> Iterator[Target]:
         beyond = lone["more"]["p50_beyond_provider_ms"]
         yield Target("lone_checkout p50 beyond the provider, ms", beyond, 25, 10, False)
     if figures["megabytes"]:
-        yield Target("memory under load, MB", figures["megabytes"], 1000, 700, False)
+        yield Target("memory under load, MiB", figures["megabytes"], 1000, 700, False)

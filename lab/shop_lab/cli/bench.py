@@ -46,12 +46,12 @@ def _show(figures: dict[str, Any]) -> None:
     def table(first: str, *numbers: str) -> Table:
         return Table(first, *(Column(name, justify="right") for name in numbers), box=None)
 
-    works = table("work", "a second", "p50 ms", "p99 ms", "CPU ms each", "errors")
+    works = table("work", "a second", "p50 ms", "p99 ms", "CPU ms each", "errors", "MiB")
     monolith = figures.get("monolith", {}).get("works", {})
     for name, result in (
         figures["works"] | {f"monolith {k}": v for k, v in monolith.items()}
     ).items():
-        columns = ("rate", "p50_ms", "p99_ms", "cpu_ms", "errors")
+        columns = ("rate", "p50_ms", "p99_ms", "cpu_ms", "errors", "megabytes")
         works.add_row(name, *(f"{result[column]:,}" for column in columns))
     targets = table("target", "measured", "must reach", "aim", "")
     for each in figures["targets"]:
