@@ -85,7 +85,8 @@ class Store:
                 FROM unnest($1::uuid[], $2::uuid[]) WITH ORDINALITY AS asked (who, before, place),
                 LATERAL (SELECT {SHOWN} FROM orders
                          WHERE customer_id >= who AND (customer_id, id) < (who, before)
-                         ORDER BY orders.customer_id DESC, orders.id DESC LIMIT {PAGE + 1}) AS page""",
+                         ORDER BY orders.customer_id DESC, orders.id DESC
+                         LIMIT {PAGE + 1}) AS page""",
             customers,
             [cursor or LAST_ID for cursor in before],
         )
