@@ -3,6 +3,7 @@
 import json
 import socket
 import threading
+import time
 from contextlib import contextmanager
 
 import httpx
@@ -12,6 +13,7 @@ from shop_lab import topology
 from shop_lab.home import Home
 from shop_lab.stack import Stack
 from tests.clients import Shopper, Staff, charges, eventually, mail_to, new_email, shop_command
+from tests.live.lab import Lab
 from tests.running.checkout import pids, states
 
 pytestmark = pytest.mark.long
@@ -72,6 +74,20 @@ def test_a_purchase_is_charged_once_and_confirmed_by_mail(stack, sku, guest):
 def test_the_pages_and_the_live_view_open(stack, sku):
     assert sku in httpx.get(f"{stack.url('shop')}/products/{sku}").raise_for_status().text
     httpx.get(stack.url("lab")).raise_for_status()
+
+
+def test_the_live_view_sees_a_docker_kill_and_its_buttons_work(stack, docker):
+    with Lab(stack) as lab:
+        lab.shows("pricing", "ready")
+        docker("kill", docker("compose", "ps", "--quiet", "pricing").stdout.strip())
+        killed_at = time.monotonic()
+        lab.shows("pricing", "stopped")
+        assert time.monotonic() - killed_at < 2
+        eventually(lambda: lab.state()["agent"])
+        for button, state in ("start", "ready"), ("freeze", "frozen"), ("kill", "stopped"):
+            lab.press(button, "pricing").raise_for_status()
+            eventually(lambda state=state: lab.states("pricing") == {state}, within=30)
+            eventually(lambda: {job["state"] for job in lab.state()["jobs"]} == {"done"})
 
 
 def test_instances_register_under_the_names_that_status_shows(stack):

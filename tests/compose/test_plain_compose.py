@@ -3,6 +3,7 @@
 import pytest
 
 from tests.clients import Shopper, charges, free_ports, unique
+from tests.live.lab import Lab
 
 pytestmark = pytest.mark.long
 
@@ -48,6 +49,12 @@ def test_a_seed_product_can_be_bought_with_one_gateway_killed(checkout, stack):
         skus = [each["sku"] for each in guest.get("/products").json()["items"]]
         order = guest.buy({next(filter(guest.available, skus)): 1})
     assert charges(stack, order["id"]) == [("succeeded", order["total_minor"])]
+
+
+def test_a_button_of_the_live_view_gives_the_command_to_copy(stack):
+    with Lab(stack) as lab:
+        lab.shows("pricing", "ready")
+        assert lab.press("kill", "pricing").json()["copy"] == "docker compose kill pricing"
 
 
 def test_replicas_find_out_their_own_names(stack):
