@@ -20,7 +20,7 @@ def bench(
         bool, Option("--quick", help="Shorter runs, and a tenth of the orders.")
     ] = False,
 ) -> None:
-    """Measure the shop and two baselines on a throwaway stack. It takes about five minutes."""
+    """Measure the shop and two baselines on a throwaway stack. It takes about six minutes."""
     from shop_lab.bench import run
     from shop_lab.bench.works import Size
 

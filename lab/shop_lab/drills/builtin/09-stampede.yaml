@@ -37,4 +37,5 @@ measures:
     labels: {caller: pricing, method: price.read}
     off: at least 120
     on: at most 12
+  degraded: {title: Answers without a fresh price, of: degraded}
   failed: {title: Requests that fail, of: failed, on: at most 2%}
