@@ -1,8 +1,11 @@
-"""What the official PostgreSQL image does on its first start."""
+"""What the official PostgreSQL image does before it starts the server."""
 
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+
+import psutil
 
 from shop_lab.runtime.local.launch import DATA
 from shop_lab.runtime.local.plans import Plan
@@ -18,6 +21,15 @@ _SCRIPT = """
     echo "CREATE DATABASE $DATABASE" | "$BIN/postgres" --single -D "$1/draft" postgres
     mv "$1/draft" "$1/data"
 """
+
+
+def unlock(folder: Path) -> None:
+    """PostgreSQL takes a killed server for a live one until it is reaped, which may be late."""
+    lock = folder / "data/postmaster.pid"
+    with suppress(FileNotFoundError, ValueError, psutil.NoSuchProcess):
+        holder = psutil.Process(int(lock.read_text().partition("\n")[0]))
+        if holder.status() == psutil.STATUS_ZOMBIE:
+            lock.unlink()
 
 
 def create(folder: Path, part: Part, password: str, run: Callable[[str, Plan], None]) -> None:

@@ -122,6 +122,7 @@ class LocalRuntime(BaseRuntime):
                 password = self.secret("postgres_password")
                 self._supervisor.end("initdb")
                 postgres.create(self._home.folder("postgres"), part, password, self._run_once)
+                postgres.unlock(self._home.folder("postgres"))
         plans = {name: self._plan(name) for name in self._names(*(part.name for part in parts))}
         self.stop(*(name for name, plan in plans.items() if not self._runs_as(name, plan)))
         for name, plan in plans.items():
