@@ -16,6 +16,7 @@ timeline:
   - {at: 0s, fault: postgres, from: pricing, delay: 500ms}
 
 both:
+  replicas: {gateway: 1} # or the edge would send the crowd to the one whose key is still fresh
   set:
     cache.ttl: 2s
     cache.max_age: 0s
