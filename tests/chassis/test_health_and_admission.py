@@ -67,6 +67,22 @@ async def test_a_line_takes_in_a_burst_and_then_refuses_at_once():
     assert await asyncio.gather(*burst) == [True, True]
 
 
+async def test_a_line_that_has_moved_slowly_is_kept_short(clock, monkeypatch):
+    monkeypatch.setattr("shop_chassis.calls.bulkhead.monotonic", clock)
+    slots = Bulkhead()
+    assert slots.enter(1)
+    for _ in range(300):
+        waiting = asyncio.create_task(slots.queue(wait=0.1))
+        await asyncio.sleep(0)
+        clock.now += 0.01
+        slots.leave()
+        assert await waiting
+    crowd = [asyncio.create_task(slots.queue(wait=0.1)) for _ in range(100)]
+    await asyncio.sleep(0)
+    assert 19 <= sum(not each.done() for each in crowd) <= 22
+    await asyncio.gather(*crowd)
+
+
 async def test_browsing_is_shed_before_checkout_and_a_probe_never_is():
     finish, entered = asyncio.Event(), asyncio.Semaphore(0)
 
