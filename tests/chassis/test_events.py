@@ -64,8 +64,7 @@ async def column(database, table, name="word"):
 @pytest.fixture
 async def road(stores, scratch_database, monkeypatch):
     monkeypatch.setattr(consumer, "BLOCK_MS", 1)
-    url = f"redis://{stores.runtime.address('redis', 6379)}"
-    async with open_redis(url, stores.runtime.secret("redis_password"), timeout=3) as redis:
+    async with open_redis(stores.redis_url(), None, timeout=3) as redis:
         yield Road(await scratch_database(), redis, scratch_database)
 
 

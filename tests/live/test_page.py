@@ -89,8 +89,7 @@ def test_an_order_shows_its_waterfall_and_its_dead_letter_is_replayed(stack, vie
 def test_a_ninth_service_gets_a_place_of_its_own(stack, view):
     hops = [{"caller": "loyalty", "callee": callee} for callee in ("order", "account")]
     metrics = json.dumps([("shop_breaker_state", hop, 0) for hop in hops])
-    url = f"redis://{stack.runtime.address('redis', 6379)}"
-    redis = Redis.from_url(url, password=stack.runtime.secret("redis_password"))
+    redis = Redis.from_url(stack.redis_url())
     with redis, serving(metrics, "application/json") as probe_url:
         entry = Registration("loyalty", "loyalty-1", "", probe_url)
         redis.hset(REGISTRY, entry.instance, json.dumps(asdict(entry)))
