@@ -1,13 +1,14 @@
 """Read, change and check policy documents. Every file and change is laid over another policy."""
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
+from shop_chassis.documents import load_yaml
 from shop_chassis.policy import ANY, CallRules, Policy
 from shop_lab import project, topology
 from shop_lab.errors import ShopError
@@ -26,18 +27,18 @@ def named(name: str) -> Document:
     built_in = {file.stem: file for file in BUILT_IN.glob("*.yaml")}
     if name not in built_in and not Path(name).is_file():
         raise ShopError(f"{name} is no file, and not one of: {', '.join(sorted(built_in))}.")
-    return changed(default(), dict(_flatten(_read(built_in.get(name, Path(name))))))
+    return changed(default(), _once_each(_flatten(_read(built_in.get(name, Path(name))))))
 
 
 def parse_changes(assignments: list[str]) -> dict[str, Any]:
-    changes = {}
+    changes = []
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals:
             example = "calls.gateway.pricing.timeout=300ms"
             raise ShopError(f"{assignment!r} is not KEY=VALUE, such as {example}.")
-        changes[key.strip()] = _parse(value, key)
-    return changes
+        changes.append((key.strip(), _parse(value, key)))
+    return _once_each(changes)
 
 
 def changed(document: Document, changes: dict[str, Any]) -> Document:
@@ -117,6 +118,16 @@ def _refusal(key: str, reason: str) -> ShopError:
     return ShopError(f"The policy is refused, and nothing has changed. {key}: {reason}")
 
 
+def _once_each(settings: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """A file can also give a setting twice by writing it once nested and once with dots."""
+    changes = {}
+    for key, value in settings:
+        if key in changes:
+            raise _refusal(key, "it is given twice")
+        changes[key] = value
+    return changes
+
+
 def _flatten(document: Document, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in document.items():
         if isinstance(value, dict):
@@ -134,6 +145,6 @@ def _read(file: Path) -> Document:
 
 def _parse(text: str | bytes, where: str) -> Any:
     try:
-        return yaml.safe_load(text)
+        return load_yaml(text)
     except yaml.YAMLError as error:
         raise _refusal(where, str(error)) from None

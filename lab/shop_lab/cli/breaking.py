@@ -99,8 +99,6 @@ def fault(
     """Inject a fault, and return once it is in force."""
     if not (delay or error or drop_reply or crash_at):
         raise ShopError("Say which fault: --delay 5s, --error, --drop-reply or --crash-at.")
-    if crash_at and not crash_at.startswith(("before:", "after:")):
-        raise ShopError("Write --crash-at before:STEP or after:STEP, such as after:payment.Charge.")
     now = time.time()
     Stack().inject(
         Fault(

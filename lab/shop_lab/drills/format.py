@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from shop_chassis.policy import Timeout
-from shop_lab import policies, topology
+from shop_lab import fault_sites, policies, topology
 from shop_lab.drills.fields import (
     Command,
     Mistake,
@@ -21,6 +21,7 @@ from shop_lab.drills.fields import (
 )
 from shop_lab.drills.measures import Measure
 from shop_lab.drills.steps import Step
+from shop_lab.errors import ShopError
 
 HALVES = ("off", "on")
 
@@ -127,6 +128,13 @@ class Drill(Section):
                 if step.target not in [f"{part}-{n + 1}" for n in range(most)]:
                     cause = f"there is no {step.target}; `replicas` gives {part} {most}"
                     raise Mistake(cause, *place, number, step.verb)
+            for half in halves if step.fault else ():
+                part = part_of(step.fault or "")
+                stand_in = self.setup(half).run.get(part, ())
+                try:
+                    fault_sites.require_reachable(step.as_fault(), part, stand_in)
+                except ShopError as error:
+                    raise Mistake(str(error), *place, number) from None
 
     def _check_moment(self, moment: float, *place: str | int) -> None:
         if moment >= self.duration:

@@ -69,8 +69,6 @@ class Step(Section):
             raise ValueError("say which fault: delay, error, drop_reply or crash_at")
         elif part_of(self.fault or "") in topology.TAKE_NO_FAULTS:
             raise Mistake("it takes no injected faults; kill or freeze it instead", "fault")
-        if self.crash_at and not self.crash_at.startswith(("before:", "after:")):
-            raise Mistake("write before:STEP or after:STEP", "crash_at")
         return self
 
     def __str__(self) -> str:
@@ -82,12 +80,15 @@ class Step(Section):
         else:
             await asyncio.to_thread(self._take, stack)
 
+    def as_fault(self) -> Fault:
+        now = time.time()
+        how = self.model_dump(include=set(_OF_A_FAULT) - {"lasting"})
+        until = None if self.lasting is None else now + self.lasting
+        return Fault(target=self.fault or "", since=now, until=until, **how)
+
     def _take(self, stack: Stack) -> None:
         if self.fault:
-            now = time.time()
-            how = self.model_dump(include=set(_OF_A_FAULT) - {"lasting"})
-            until = None if self.lasting is None else now + self.lasting
-            stack.inject(Fault(target=self.fault, since=now, until=until, **how))
+            stack.inject(self.as_fault())
         elif self.restart:
             for instance in stack.find(self.restart):
                 stack.kill(instance.name)
