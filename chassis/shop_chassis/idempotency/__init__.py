@@ -1,0 +1,1 @@
+"""Two ways to make a write safe to repeat: idempotency keys, and fencing tokens."""
