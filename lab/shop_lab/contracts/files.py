@@ -11,6 +11,7 @@ from google.protobuf.descriptor import Descriptor, FileDescriptor, MethodDescrip
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 import shop
+from shop_chassis.documents import load_yaml
 from shop_lab import topology
 from shop_lab.errors import ShopError
 
@@ -42,7 +43,7 @@ def contract_of(consumer: str) -> Contract:
     if not file.is_file():
         return Contract()
     try:
-        contract = Contract.model_validate(yaml.load(file.read_bytes(), yaml.CSafeLoader))
+        contract = Contract.model_validate(load_yaml(file.read_bytes()))
     except (ValidationError, yaml.YAMLError) as error:
         raise ShopError(f"{file}: {error}") from None
     unknown = [each.of for each in contract.calls if each.of not in methods()]
