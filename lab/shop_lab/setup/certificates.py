@@ -35,8 +35,13 @@ def issue(service: str, key: bytes, authority_key: bytes, life: timedelta = LIFE
 
 
 def due_for_renewal(certificate: bytes) -> bool:
-    expires = x509.load_pem_x509_certificate(certificate).not_valid_after_utc
-    return expires - datetime.now(UTC) < RENEW_WITHIN
+    """Also true of one that is damaged, or that was issued while the clock was ahead."""
+    try:
+        read = x509.load_pem_x509_certificate(certificate)
+    except ValueError:
+        return True
+    now = datetime.now(UTC)
+    return not read.not_valid_before_utc <= now <= read.not_valid_after_utc - RENEW_WITHIN
 
 
 def issued_at(certificate: bytes) -> datetime:

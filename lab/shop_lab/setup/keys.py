@@ -12,6 +12,7 @@ from shop_chassis.settings import Settings
 from shop_lab import topology
 from shop_lab.home import write_whole
 from shop_lab.setup import certificates
+from shop_lab.setup.renewal import renew
 
 ORIGINALS = "keys"
 
@@ -20,6 +21,7 @@ def write_all(root: Path, *, hand_over: bool) -> None:
     """With `hand_over`, each folder goes to the user that its part's container runs as."""
     originals = root / ORIGINALS
     originals.mkdir(mode=0o700, parents=True, exist_ok=True)
+    renew(originals)
     for part in topology.parts().values():
         if not part.secrets:
             continue
@@ -49,14 +51,11 @@ def _files(secret: str, holder: str, originals: Path) -> dict[str, bytes]:
         case "certificate":
             authority_key = kept("ca.key", certificates.new_key)
             key = kept(f"{holder}.key", certificates.new_key)
-            issued = originals / f"{holder}.pem"
-            if issued.exists() and certificates.due_for_renewal(issued.read_bytes()):
-                issued.unlink()
             return {
                 "ca.pem": kept("ca.pem", lambda: certificates.authority(authority_key)),
                 "key.pem": key,
                 "cert.pem": kept(
-                    issued.name, lambda: certificates.issue(holder, key, authority_key)
+                    f"{holder}.pem", lambda: certificates.issue(holder, key, authority_key)
                 ),
             }
         case "database_password":
