@@ -12,10 +12,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 import orjson
-import yaml
 from pydantic import ValidationError
 from redis.asyncio import Redis
 
+from shop_chassis.documents import load_yaml
 from shop_chassis.faults import Fault, Faults
 from shop_chassis.policy import Policy
 from shop_chassis.redis_client import redis_errors
@@ -49,7 +49,7 @@ class Control:
         self._redis = redis
         self._me = me
         self._is_ready = is_ready
-        self._default = Policy.model_validate(yaml.safe_load(policy_file.read_bytes()))
+        self._default = Policy.model_validate(load_yaml(policy_file.read_bytes()))
         self._registry: dict[bytes, bytes] = {}
         self._switches: dict[bytes, bytes] = {}
         self.policy = self._default

@@ -17,7 +17,7 @@ from types import ModuleType
 
 from redis.asyncio import Redis
 
-from shop_chassis import changes, events, wire
+from shop_chassis import changes, events, idempotency, wire
 from shop_chassis.calls.dependency import Dependency
 from shop_chassis.calls.redis import Commands, pipelined
 from shop_chassis.calls.rpc import Instances, RpcClient
@@ -37,7 +37,7 @@ from shop_chassis.settings import Settings
 
 Hook = Callable[[], Awaitable[None]]
 
-OWN_MIGRATIONS = [Path(each.__path__[0]) / "migrations" for each in (events, changes)]
+OWN_MIGRATIONS = [Path(each.__path__[0]) / "migrations" for each in (events, changes, idempotency)]
 GATHER_EVENTS = 0.05  # seconds; nobody waits on an event, so let them travel in company
 
 

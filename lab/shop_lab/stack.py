@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from shop_chassis.faults import Fault
-from shop_lab import connections, policies, topology
+from shop_lab import connections, fault_sites, policies, topology
 from shop_lab.agent import keeper
 from shop_lab.errors import ShopError
 from shop_lab.home import Home, State
@@ -172,8 +172,7 @@ class Stack:
             raise ShopError("Name one of the monolith's modules, such as gateway or pricing.")
         if part in topology.TAKE_NO_FAULTS:
             raise ShopError(f"{part} takes no injected faults. Kill or freeze it instead.")
-        if fault.caller and fault.caller not in topology.parts():
-            raise ShopError(f"There is no caller {fault.caller!r}. Name a service or gateway.")
+        fault_sites.require_reachable(fault, part, self.home.state().commands.get(part, ()))
         target = fault.target if topology.parts()[part].is_python else part
         self.switches.add_fault(fault.model_copy(update={"target": target}))
         self._require_obedience()
