@@ -16,6 +16,7 @@ from shop_lab.errors import ShopError
 Document = dict[str, Any]
 
 BUILT_IN = project.ROOT / "deploy/policy"
+DEEPEST = 3  # sections around a setting; an alias could otherwise nest without end
 
 
 def default() -> Document:
@@ -130,10 +131,15 @@ def _once_each(settings: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 def _flatten(document: Document, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for key, value in document.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and prefix.count(".") < DEEPEST:
             yield from _flatten(value, f"{prefix}{key}.")
-        else:
+        elif value is not None or not _is_section(f"{prefix}{key}"):
             yield f"{prefix}{key}", value
+
+
+def _is_section(key: str) -> bool:
+    """One whose lines are all commented out reads as null, and changes nothing."""
+    return key in Policy.model_fields or (key.startswith("calls.") and key.count(".") < DEEPEST)
 
 
 def _read(file: Path) -> Document:

@@ -24,12 +24,40 @@ def changed(*assignments):
         ("calls.any.any.budget=.nan", "budget"),
         ("queue.depth=lots", "queue.depth"),
         ("queue.size=5", "queue.size is not a setting"),
+        ("cache.ttl=3s", "cache.ttl: it is given twice"),
         ("timeout", "is not KEY=VALUE"),
     ],
 )
 def test_an_invalid_change_is_refused_with_its_reason(assignment, reason):
     with pytest.raises(ShopError, match=re.escape(reason)):
         changed("cache.ttl=2s", assignment)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("queue: {depth: 5}\ncache: {ttl: 1s}\nqueue: {rate: 9}", "twice, on lines 1 and 3"),
+        ("calls:\n  any:\n    any: {attempts: 1}\n    'any': {budget: 1}", "`any` is given twice"),
+        ("queue: {depth: 5}\nqueue.depth: 6", "queue.depth: it is given twice"),
+        ("queue: &again {depth: *again}", "queue.depth.depth.depth is not a setting"),
+    ],
+)
+def test_a_file_that_would_lose_a_setting_is_refused(tmp_path, text, reason):
+    (file := tmp_path / "mine.yaml").write_text(text)
+    with pytest.raises(ShopError, match=re.escape(reason)):
+        policies.named(str(file))
+
+
+def test_a_section_with_every_line_commented_out_changes_nothing(tmp_path):
+    (file := tmp_path / "mine.yaml").write_text("queue:\n  # depth: 5\ncalls:\n  gateway:\n")
+    assert policies.named(str(file)) == policies.default()
+
+
+def test_a_key_may_override_one_that_was_merged_in(tmp_path):
+    hops = "pricing: &slow {attempts: 4, timeout: 1s}, review: {<<: *slow, attempts: 5}"
+    (file := tmp_path / "mine.yaml").write_text(f"calls: {{gateway: {{{hops}}}}}")
+    rules = policies.load(policies.named(str(file))).call("gateway", "review")
+    assert (rules.attempts, rules.timeout) == (5, 1)
 
 
 def test_the_more_specific_rule_wins():

@@ -42,6 +42,7 @@ def test_a_half_adds_to_what_both_have(tmp_path):
         ("kill: review", "kill: review-2", "there is no review-2"),
         ("kill: review", "kill: review, delay: 1s", "only a `fault` takes this"),
         ("kill: review", "fault: review", "say which fault"),
+        ("kill: review", "fault: review, crash_at: 'after:review.pot'", "mean review.put?"),
         ("at: 1s", "at: 9s", "`duration` is only 4s"),
         ("review.fallback: off", "review.falback: off", "the rules of a call are"),
         ("cache.ttl: 0s", "cache.ttl: soon", "is not a duration"),

@@ -1,0 +1,62 @@
+import re
+
+import httpx
+import pytest
+
+from shop_chassis.faults import Fault
+from shop_lab import fault_sites, topology
+from shop_lab.errors import ShopError
+from tests.clients import shop_command
+
+
+def check(part, stand_in=(), **fault):
+    fault_sites.require_reachable(Fault(target=part, since=0, **fault), part, stand_in)
+
+
+@pytest.mark.parametrize(
+    ("part", "fault", "reason"),
+    [
+        ("order", {"crash_at": "after:paymnt.Charg"}, "Did you mean payment.Charge?"),
+        ("order", {"crash_at": "after:order.canceled"}, "Did you mean order.cancelled?"),
+        ("order", {"crash_at": "during:order.decide"}, "Write before:STEP or after:STEP"),
+        ("order", {"crash_at": "after:order.by_id"}, "has no step"),  # a read commits nothing
+        ("payment", {"crash_at": "after:payment.Charge"}, "payment has no step"),  # order calls it
+        ("payment", {"crash_at": "after:outbox.publish"}, "has no step"),
+        ("redis", {"crash_at": "after:redis.pipeline"}, "Kill it instead"),
+        ("order", {"crash_at": "after:order.decide", "delay": 1}, "A crash takes no delay"),
+        ("payment", {"error": True, "caller": "gateway"}, "Its callers: order."),
+        ("postgres", {"error": True, "caller": "gateway"}, "has no caller 'gateway'"),
+    ],
+)
+def test_a_fault_that_could_never_strike_is_refused(part, fault, reason):
+    with pytest.raises(ShopError, match=re.escape(reason)):
+        check(part, **fault)
+
+
+def test_a_stand_in_brings_its_own_steps(tmp_path):
+    (script := tmp_path / "mine.py").write_text("database.write(f'points.{verb}', sql)")
+    check("review", ["python", str(script)], crash_at="after:points.award")
+    with pytest.raises(ShopError):
+        check("review", crash_at="after:points.award")
+
+
+def test_every_call_that_the_shop_has_made_is_a_step(stack, staff, guest):
+    guest.buy({staff.new_product(): 1})
+    made = {
+        (labels["caller"], labels["method"])
+        for instance in stack.runtime.instances()
+        if topology.parts()[instance.part].scalable
+        for metric, labels, _ in httpx.get(f"{instance.probe_url}/metrics.json").json()
+        if metric == "shop_calls_total" and labels["callee"] != "postgres"
+    }
+    assert ("payment", "provider/charges") in made
+    steps = {part: fault_sites.steps_of(part) for part in dict(made)}
+    assert [(part, step) for part, step in made if step not in steps[part]] == []
+
+
+def test_the_command_stores_no_fault_that_it_refuses(stack):
+    options = "--crash-at", "after:paymnt.Charg"
+    refused = shop_command(stack.home, "fault", "order", *options, check=False)
+    assert refused.returncode == 1
+    assert "payment.Charge" in refused.stderr
+    assert stack.switches.faults() == []
