@@ -112,7 +112,8 @@ class Store:
         async with self._outbox.transaction(f"order.{status}") as (connection, events):
             row = await connection.fetchrow(
                 f"""UPDATE orders
-                    SET status = $2, due_at = CASE WHEN $2 = 'cancelled' THEN now() END
+                    SET status = $2, due_at = CASE WHEN $2 = 'cancelled' THEN now() END,
+                        cancelled_at = CASE WHEN $2 = 'cancelled' THEN now() END
                     WHERE id = $1 AND status = 'paid' RETURNING {SHOWN}""",
                 order_id,
                 status.value,
