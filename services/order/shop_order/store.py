@@ -109,7 +109,8 @@ class Store:
 
     async def leave_paid(self, order_id: str, status: Status) -> Order | None:
         """Ship or cancel. When the two race, the row's lock lets exactly one find it paid."""
-        async with self._outbox.transaction(f"order.{status}") as (connection, events):
+        step = "order.shipped" if status is Status.SHIPPED else "order.cancelled"
+        async with self._outbox.transaction(step) as (connection, events):
             row = await connection.fetchrow(
                 f"""UPDATE orders
                     SET status = $2, due_at = CASE WHEN $2 = 'cancelled' THEN now() END,
