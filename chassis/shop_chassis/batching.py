@@ -5,7 +5,8 @@ for nothing, and batches grow only as the load does. A second batch sets out bes
 if it is full or the first is slow, since two half batches cost twice as much as one.
 
 Each caller keeps its own deadline, result and trace. A refused batch is split until the
-refusal falls on its own caller alone, so `send` must change nothing when it refuses.
+refusal falls on its own caller alone, so `send` must change nothing when it refuses. `splits`
+says which other errors are treated so.
 """
 
 import asyncio
@@ -20,7 +21,7 @@ from typing import Generic, TypeVar
 from opentelemetry.trace import Span
 
 from shop_chassis import deadline
-from shop_chassis.errors import Refused, Unavailable
+from shop_chassis.errors import ConstraintViolated, Refused, Unavailable
 from shop_chassis.tasks import spawn
 from shop_chassis.telemetry import tracing
 
@@ -35,7 +36,11 @@ class _Caller(Generic[Item, Result]):
     items: Sequence[Item]
     answer: asyncio.Future[Sequence[Result]]
     expires_at: float
-    span: Span | None
+    spans: Sequence[Span]
+
+
+def changed_nothing(error: Exception) -> bool:
+    return isinstance(error, Refused | ConstraintViolated)
 
 
 class Batcher(Generic[Item, Result]):
@@ -48,11 +53,13 @@ class Batcher(Generic[Item, Result]):
         *,
         batches: float = 2,
         batch_size: int = 500,
+        splits: Callable[[Exception], bool] = changed_nothing,
     ) -> None:
         self.name = name
         self.batches = batches
         self.batch_size = batch_size
         self._send = send
+        self._splits = splits
         self._waiting: deque[_Caller[Item, Result]] = deque()
         self._senders = 0
         self._sender_due = False
@@ -121,10 +128,10 @@ class Batcher(Generic[Item, Result]):
 
     async def _answer(self, batch: list[_Caller[Item, Result]]) -> None:
         items: list[Item] = []
-        spans: dict[int, Span] = {}
+        spans: dict[int, Sequence[Span]] = {}
         for caller in batch:
-            if caller.span is not None:
-                spans[len(items)] = caller.span
+            if caller.spans:
+                spans[len(items)] = caller.spans
             items += caller.items
         deadline.expires_at.set(max(caller.expires_at for caller in batch))
         tracing.enter_batch(spans)
@@ -133,7 +140,7 @@ class Batcher(Generic[Item, Result]):
             if len(results) != len(items):
                 raise RuntimeError(f"{self.name}: {len(results)} results for {len(items)} items")
         except Exception as error:
-            if isinstance(error, Refused) and len(batch) > 1:
+            if len(batch) > 1 and self._splits(error):
                 await self._answer(batch[: len(batch) // 2])
                 await self._answer(batch[len(batch) // 2 :])
                 return

@@ -1,4 +1,4 @@
-"""Postgres, with every wait bounded and every error sorted into "no" or "unknown".
+"""Postgres, with every wait bounded and every error sorted into "no", "unknown" or a bug.
 
 Work whose deadline has passed is not started. Work that has started is left to finish, since
 cancelling costs a connection just when there is none to spare. A watchdog closes a connection
@@ -12,23 +12,21 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from time import monotonic
 from typing import Any
+from urllib.parse import urlsplit
 
 import asyncpg
 from asyncpg import Connection, Record
 from opentelemetry.trace import SpanKind
 
 from shop_chassis import deadline
-from shop_chassis.errors import Invalid, Unavailable
+from shop_chassis.errors import ConstraintViolated, Invalid, Unavailable, describe
 from shop_chassis.faults import Faults
 from shop_chassis.telemetry import metrics, tracing
+from shop_chassis.telemetry.logs import warn_seldom
 
 BUSY_LIMIT = 3.0  # seconds
 
-_BAD_DATA = (
-    asyncpg.DataError,
-    asyncpg.IntegrityConstraintViolationError,
-    asyncpg.ProgramLimitExceededError,
-)
+_BAD_DATA = (asyncpg.DataError, asyncpg.ProgramLimitExceededError)
 _OUTAGES = (
     OSError,  # includes TimeoutError
     asyncpg.InterfaceError,
@@ -63,6 +61,7 @@ class Database:
     ) -> None:
         self._service = service
         self._faults = faults
+        self._address = urlsplit(url).netloc.rpartition("@")[2]
         self._seconds = metrics.call_seconds.labels(service, "postgres")
         self._pool = asyncpg.create_pool(
             url,
@@ -127,8 +126,16 @@ class Database:
         except _BAD_DATA as error:
             outcome = "refused"
             raise Invalid("bad-value", "A value is out of range or malformed.") from error
+        except asyncpg.IntegrityConstraintViolationError as error:
+            # Not chained, or the traceback would put the whole row in the log.
+            raise ConstraintViolated(f"{name}: {describe(error)}") from None
         except _OUTAGES as error:
-            raise Unavailable("postgres", type(error).__name__) from error
+            reason = f"{describe(error)} ({self._address}, after {monotonic() - started:.1f} s)"
+            warn_seldom("call failed", "postgres", error=reason)
+            raise Unavailable("postgres", reason, local=True) from error
+        except Unavailable as error:
+            error.local |= error.dependency == "postgres" and not error.final  # an injected fault
+            raise
         finally:
             self._seconds.observe(monotonic() - started)
             metrics.calls.labels(self._service, "postgres", name, outcome).inc()

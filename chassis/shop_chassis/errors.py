@@ -32,12 +32,34 @@ class Denied(Refused):
 class Unavailable(Exception):
     """No answer came, so the work may or may not have been done.
 
+    `reason` is for logs and traces, and is never shown to a customer.
+
     `final` marks a failure passed up from further down. The hop next to that failure has
     retried already, and a retry here would multiply the load.
+
+    `local` marks one that nothing has retried, and that may be one instance's alone, such as its
+    connection to Postgres. It is worth a try on another instance, but not on the same one.
     """
 
-    def __init__(self, dependency: str, reason: str, *, final: bool = False) -> None:
+    def __init__(
+        self, dependency: str, reason: str, *, final: bool = False, local: bool = False
+    ) -> None:
         super().__init__(f"{dependency}: {reason}")
         self.dependency = dependency
         self.reason = reason
         self.final = final
+        self.local = local
+
+
+class InternalError(Unavailable):
+    """The callee's handler raised. Either that instance is broken, or the request is poison."""
+
+
+class ConstraintViolated(Exception):
+    """A bug: Postgres refused a row that the service should not have written. Nothing changed."""
+
+
+def describe(error: BaseException) -> str:
+    """The class and the first line. Later lines are where Postgres quotes the row."""
+    message = str(error).partition("\n")[0][:300]
+    return f"{type(error).__name__}: {message}" if message else type(error).__name__

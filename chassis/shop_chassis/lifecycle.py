@@ -78,8 +78,9 @@ async def running(service: Service) -> AsyncIterator[None]:
     for hook in service.on_start:
         await _persist(service, hook)
     if service.rpc:
-        await service.rpc.start(f"{settings.host}:{settings.rpc_port}", service.identity)
+        await service.rpc.start(f"{settings.host}:{settings.rpc_port}", service.certificate)
     loops = [_vital(service, loop.name, loop.run) for loop in service.loops]
+    service.refresh_certificates()
     health.started = True
     service.heartbeat.wake()
     log.info("started", service=service.name)

@@ -1,5 +1,6 @@
 """Connections to Redis that time out, never retry by themselves, and fail as `Unavailable`."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,6 +10,8 @@ from redis.backoff import NoBackoff
 from redis.exceptions import RedisError
 
 from shop_chassis.errors import Unavailable
+
+_QUOTED_COMMAND = re.compile(r"Command # .* of pipeline caused error: ", re.DOTALL)
 
 
 def open_redis(url: str, password: str | None, *, timeout: float) -> Redis:
@@ -28,4 +31,6 @@ def redis_errors() -> Iterator[None]:
     try:
         yield
     except (RedisError, OSError) as error:
-        raise Unavailable("redis", type(error).__name__) from error
+        # A pipeline's error quotes the command, which may hold a session's token.
+        reason = _QUOTED_COMMAND.sub("", str(error))
+        raise Unavailable("redis", f"{type(error).__name__}: {reason}") from None

@@ -14,13 +14,15 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from opentelemetry.trace import SpanKind
 
 from shop_chassis import deadline, wire
+from shop_chassis.certificate import Certificate
 from shop_chassis.control import Control
-from shop_chassis.errors import Denied, Invalid, Refused, Unavailable
+from shop_chassis.errors import Denied, InternalError, Invalid, Refused, Unavailable
 from shop_chassis.tasks import spawn
 from shop_chassis.telemetry import metrics, tracing
-from shop_chassis.telemetry.logs import log
+from shop_chassis.telemetry.logs import log, warn_seldom
 
 Context = grpc.aio.ServicerContext[bytes, bytes]
+Handler = Callable[[Any], Awaitable[Message]]
 Allowed = Mapping[str, Collection[str]]  # caller -> the methods that it may call
 
 
@@ -32,7 +34,7 @@ class Method:
         service: str,
         route: str,
         request: type[Message],
-        handle: Callable[[Any], Awaitable[Message]],
+        handle: Handler,
         callers: Collection[str] | None,
         control: Control,
     ) -> None:
@@ -49,7 +51,7 @@ class Method:
         left = context.time_remaining()
         if left is not None and self._control.policy.serving.drop_expired:
             deadline.expires_at.set(monotonic() + left)
-        parents = wire.unpack_traces(context.invocation_metadata() or ())
+        body, parents = wire.unpack_traces(body, context.invocation_metadata() or ())
         # gRPC cancels this task when the caller gives up, even half way through a commit.
         # Shielded, a handler instead stops at its next step, which finds the deadline passed.
         answer = await asyncio.shield(spawn(self.answer(caller, body, parents)))
@@ -57,7 +59,12 @@ class Method:
             status = next(s for kind, s in wire.STATUS_OF.items() if isinstance(answer, kind))
             await context.abort(status, str(answer), ((wire.CAUSE, answer.cause),))
         if isinstance(answer, Unavailable):
-            trailers = ((wire.FINAL, "1"),) if answer.final else ()
+            marks = {
+                wire.FINAL: answer.final,
+                wire.LOCAL: answer.local,
+                wire.INTERNAL: isinstance(answer, InternalError),
+            }
+            trailers = tuple((name, "1") for name, applies in marks.items() if applies)
             await context.abort(grpc.StatusCode.UNAVAILABLE, str(answer), trailers)
         return answer
 
@@ -70,12 +77,16 @@ class Method:
                 response = await self._run(caller, body)
         except Refused as refusal:
             outcome = "refused"
+            if cause := refusal.__cause__:  # such as Postgres's reason, which a shopper is not told
+                what = str(cause).partition(": ")[0]  # the rest quotes the value
+                warn_seldom("refused", self._route, error=f"{type(cause).__name__}: {what}")
             return refusal
         except Unavailable as error:
             return error
-        except Exception:
+        except Exception as error:
             log.exception("handler failed", route=self._route)
-            return Unavailable(self._service, "internal error", final=True)
+            reason = f"internal error ({type(error).__name__} in {self._route})"
+            return InternalError(self._service, reason, final=True, local=True)
         else:
             outcome = "ok"
             return response
@@ -96,7 +107,9 @@ class Method:
         except DecodeError:
             raise Invalid("malformed", f"That is no {self._request.__name__}.") from None
         except Unavailable as error:
-            raise Unavailable(error.dependency, error.reason, final=True) from error
+            # What was local to a service further down has been tried elsewhere already.
+            local = error.local and error.dependency == "postgres"
+            raise Unavailable(error.dependency, error.reason, final=True, local=local) from error
         if fault and fault.drop_reply:
             raise Unavailable(self._service, "injected fault")
         return response.SerializeToString()
@@ -123,14 +136,14 @@ class RpcServer:
                 self._service,
                 f"{self._service}.{version}.{method.name}",
                 GetMessageClass(method.input_type),
-                getattr(handlers, re.sub(r"(?<!^)(?=[A-Z])", "_", method.name).lower()),
+                handler_of(handlers, method.name),
                 {caller for caller, names in allow.items() if method.name in names},
                 self._control,
             )
             for method in described.methods
         }
 
-    async def start(self, address: str, identity: wire.Identity) -> None:
+    async def start(self, address: str, certificate: Certificate) -> None:
         self._server = grpc.aio.server(
             handlers=[
                 grpc.method_handlers_generic_handler(
@@ -144,10 +157,7 @@ class RpcServer:
                 ("grpc.max_receive_message_length", wire.MAX_MESSAGE_BYTES),
             ),
         )
-        credentials = grpc.ssl_server_credentials(
-            [(identity.key, identity.certificate)], identity.authority, require_client_auth=True
-        )
-        self._server.add_secure_port(address, credentials)
+        self._server.add_secure_port(address, _credentials(certificate))
         await self._server.start()
 
     async def stop(self, grace: float) -> None:
@@ -156,3 +166,21 @@ class RpcServer:
 
     async def _check(self, _request: HealthCheckRequest) -> HealthCheckResponse:
         return HealthCheckResponse(status="SERVING" if self._is_ready() else "NOT_SERVING")
+
+
+def handler_of(handlers: object, method: str) -> Handler:
+    handler: Handler = getattr(handlers, re.sub(r"(?<!^)(?=[A-Z])", "_", method).lower())
+    return handler
+
+
+def _credentials(certificate: Certificate) -> grpc.ServerCredentials:
+    def configuration() -> grpc.ServerCertificateConfiguration:
+        now = certificate.identity
+        return grpc.ssl_server_certificate_configuration(
+            [(now.key, now.certificate)], now.authority
+        )
+
+    # gRPC asks before each handshake, so a renewed certificate is served at once.
+    return grpc.dynamic_ssl_server_credentials(
+        configuration(), configuration, require_client_authentication=True
+    )

@@ -11,7 +11,7 @@ Nothing here touches the network. `lifecycle.py` starts and stops what was wired
 """
 
 from collections.abc import Awaitable, Callable
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 
@@ -21,6 +21,7 @@ from shop_chassis import changes, events, idempotency, wire
 from shop_chassis.calls.dependency import Dependency
 from shop_chassis.calls.redis import Commands, pipelined
 from shop_chassis.calls.rpc import Instances, RpcClient
+from shop_chassis.certificate import Certificate
 from shop_chassis.changes.log import ChangeLog
 from shop_chassis.control import HEARTBEAT, Control, Registration
 from shop_chassis.database import Database
@@ -33,6 +34,7 @@ from shop_chassis.http_server import Probes
 from shop_chassis.loops import Loop, RunOnce
 from shop_chassis.redis_client import open_redis
 from shop_chassis.rpc_server import Allowed, RpcServer
+from shop_chassis.self_test import self_test
 from shop_chassis.settings import Settings
 
 Hook = Callable[[], Awaitable[None]]
@@ -63,21 +65,32 @@ class Service:
         self.on_start: list[Hook] = []  # after the migrations; retried through an outage
         self.on_stop: list[Hook] = []  # after the last request and the last round of each loop
         self.peers: dict[str, Instances] = {}
+        self.certificates: list[Certificate] = []  # in use; a monolith has several
 
     def is_ready(self) -> bool:
-        return self.health.ready and not self.control.drained
+        certified = all(each.valid for each in self.certificates)
+        return self.health.ready and certified and not self.control.drained
 
     def secret(self, name: str) -> str:
-        return (self.settings.secrets / self.name / name).read_text().strip()
+        return self.secret_file(name).read_text().strip()
+
+    def secret_file(self, name: str) -> Path:
+        return self.settings.secrets / self.name / name
 
     @cached_property
-    def identity(self) -> wire.Identity:
-        return wire.Identity.read(self.settings.secrets / self.name)
+    def certificate(self) -> Certificate:
+        self.certificates.append(Certificate(self.name, *self._certificate_files()))
+        return self.certificates[-1]
+
+    def refresh_certificates(self) -> None:
+        for each in self.certificates:
+            each.refresh()
 
     def serve(self, contract: ModuleType, handlers: object, *, allow: Allowed) -> None:
         """Serve a contract. `allow` lists who may call what; everything else is denied."""
         self.rpc = self.rpc or RpcServer(self.name, self.control, self.is_ready)
         self.rpc.add(contract, handlers, allow)
+        self.on_start.append(partial(self_test, contract, handlers))
 
     def dependency(self, callee: str) -> Dependency:
         return Dependency(self.name, callee, self.control)
@@ -86,7 +99,7 @@ class Service:
         callee = wire.owner_of(contract)
         if callee not in self.peers:
             seed = self.settings.peers.get(callee, f"{callee}:50051")
-            self.peers[callee] = Instances(self.dependency(callee), seed, self.identity)
+            self.peers[callee] = Instances(self.dependency(callee), seed, self.certificate)
         return RpcClient(contract, self.peers[callee])
 
     def redis(self) -> Commands:
@@ -140,12 +153,16 @@ class Service:
         self.loops.append(Loop(name, run_once, every=every, rest=rest))
         return self.loops[-1]
 
+    def _certificate_files(self) -> list[Path]:
+        return [self.secret_file(name) for name in wire.IDENTITY_FILES]
+
     def _redis(self, timeout: float) -> Redis:
         url = self.settings.redis_url
         password = None if "@" in url else self.secret("redis_password")
         return open_redis(url, password, timeout=timeout)
 
     async def _beat(self) -> None:
+        self.refresh_certificates()
         try:
             await self.control.run_once()
         finally:

@@ -6,14 +6,23 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import orjson
 from google.protobuf.descriptor import ServiceDescriptor
+from google.protobuf.wrappers_pb2 import BytesValue
 from grpc import StatusCode
 
 from shop_chassis.errors import Conflict, Denied, Invalid, NotFound, Refused
 
-CAUSE, FINAL = "refusal-cause", "failure-is-final"  # trailing metadata
+# Trailing metadata. `errors.py` says what each means.
+CAUSE = "refusal-cause"
+FINAL, LOCAL, INTERNAL = "failure-is-final", "failure-is-local", "failure-is-internal"
 HEALTH_SERVICE = "grpc.health.v1.Health"
 MAX_MESSAGE_BYTES = 32 << 20
+IDENTITY_FILES = ("ca.pem", "cert.pem", "key.pem")
+
+_TRACES_AT = "batch-traces-at"  # metadata: where in the message the field below begins
+_TRACES_TAG = b"\xfa\xff\xff\xff\x0f"  # protobuf's highest field number, holding bytes
+_BYTES_VALUE_TAG = b"\x0a"
 
 STATUS_OF: dict[type[Refused], StatusCode] = {
     Invalid: StatusCode.INVALID_ARGUMENT,
@@ -35,22 +44,29 @@ def owner_of(contract: ModuleType) -> str:
     return str(contract.DESCRIPTOR.package.split(".")[-2])
 
 
-def pack_traces(parents: dict[int, str]) -> tuple[tuple[str, str], ...]:
-    """One standard `traceparent` for each traced item, and the positions of those items."""
-    if not parents:
-        return ()
-    positions = ("traced-items", ",".join(map(str, parents)))
-    return (positions, *(("traceparent", parent) for parent in parents.values()))
+def pack_traces(body: bytes, parents: dict[int, str]) -> tuple[bytes, list[tuple[str, str]]]:
+    """The message and the metadata that carry each traced item's `traceparent`, by its position.
+
+    gRPC keeps only one `traceparent` header, and allows 8 KiB of metadata in all. So the header
+    is the first item's, and the others go at the end of the message, as a field that no contract
+    has. A server that knows nothing of this skips that field.
+    """
+    metadata = [("traceparent", parents[0])] if 0 in parents else []
+    if others := [item for item in parents.items() if item[0]]:
+        metadata.append((_TRACES_AT, str(len(body))))
+        field = BytesValue(value=orjson.dumps(others)).SerializeToString()
+        body += _TRACES_TAG + field.removeprefix(_BYTES_VALUE_TAG)
+    return body, metadata
 
 
-def unpack_traces(metadata: Iterable[Any]) -> dict[int, str]:
-    parents, positions = [], "0"
-    for key, value in metadata:
-        if key == "traceparent":
-            parents.append(value)
-        elif key == "traced-items":
-            positions = value
-    return dict(zip(map(int, positions.split(",")), parents, strict=False))
+def unpack_traces(body: bytes, metadata: Iterable[Any]) -> tuple[bytes, dict[int, str]]:
+    headers = dict(metadata)
+    parents = {0: headers["traceparent"]} if "traceparent" in headers else {}
+    if _TRACES_AT in headers:
+        at = int(headers[_TRACES_AT])
+        field = BytesValue.FromString(_BYTES_VALUE_TAG + body[at:].removeprefix(_TRACES_TAG))
+        return body[:at], parents | dict(orjson.loads(field.value))
+    return body, parents
 
 
 @dataclass(frozen=True)
@@ -63,4 +79,4 @@ class Identity:
 
     @classmethod
     def read(cls, folder: Path) -> "Identity":
-        return cls(*((folder / name).read_bytes() for name in ("ca.pem", "cert.pem", "key.pem")))
+        return cls(*((folder / name).read_bytes() for name in IDENTITY_FILES))

@@ -23,11 +23,11 @@ def clock():
 def dependency():
     """Makes order's view of pricing, under the default policy with some rules changed."""
 
-    def make(cache=None, **rules):
+    def make(cache=None, callee="pricing", **rules):
         changes = {f"calls.any.any.{k}": v for k, v in ({"backoff": "0ms"} | rules).items()}
         changes |= {f"cache.{k}": v for k, v in (cache or {}).items()}
         policy = policies.load(policies.changed(policies.default(), changes))
         control = SimpleNamespace(policy=policy, faults=Faults("order", "order-1"))
-        return Dependency("order", "pricing", control)
+        return Dependency("order", callee, control)
 
     return make

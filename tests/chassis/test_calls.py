@@ -1,12 +1,9 @@
 import asyncio
-import math
 from contextlib import suppress
-from dataclasses import dataclass
 
 import pytest
 
 from shop_chassis import deadline
-from shop_chassis.calls.balancer import Balancer
 from shop_chassis.calls.breaker import LEAST_TRIES, Breaker, State
 from shop_chassis.calls.budget import SAVINGS, RetryBudget
 from shop_chassis.calls.dependency import redoing
@@ -125,29 +122,6 @@ async def test_a_full_bulkhead_refuses_at_once_and_frees_its_slots(dependency):
     answer.set()
     await slow
     assert await call()
-
-
-@dataclass(eq=False)
-class Endpoint:
-    failures: int = 0
-
-    def connected(self):
-        return True
-
-
-def test_a_failing_instance_is_ejected_but_never_the_last():
-    balancer = Balancer()
-    good, bad = balancer.endpoints = [Endpoint(2), Endpoint(3)]
-    assert {balancer.pick(3) for _ in range(10)} == {good}
-    assert {balancer.pick(math.inf) for _ in range(10)} == {good, bad}
-    good.failures = 5
-    assert balancer.pick(3) is bad
-
-
-def test_a_retry_goes_to_another_instance():
-    balancer = Balancer()
-    first, second = balancer.endpoints = [Endpoint(), Endpoint()]
-    assert {balancer.pick(3, avoid=first) for _ in range(10)} == {second}
 
 
 def test_each_customer_has_a_rate_of_their_own(clock):

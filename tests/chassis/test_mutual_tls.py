@@ -4,7 +4,7 @@ import grpc
 import pytest
 
 from shop.payment.v1 import payment_pb2
-from shop_chassis.calls.rpc import Connection
+from shop_chassis.calls.connection import Connection
 from shop_chassis.errors import Denied, Unavailable
 from shop_chassis.wire import Identity
 from shop_lab.setup import certificates

@@ -17,15 +17,15 @@ from typing import Generic, NoReturn, TypeVar
 from opentelemetry.trace import SpanKind
 
 from shop_chassis import deadline
-from shop_chassis.batching import Batcher, Item, Result
+from shop_chassis.batching import Batcher, Item, Result, changed_nothing
 from shop_chassis.calls.breaker import Breaker, State
 from shop_chassis.calls.budget import RetryBudget
 from shop_chassis.calls.bulkhead import Bulkhead
 from shop_chassis.control import Control
-from shop_chassis.errors import Refused, Unavailable
+from shop_chassis.errors import InternalError, Refused, Unavailable
 from shop_chassis.policy import CallRules
 from shop_chassis.telemetry import metrics, tracing
-from shop_chassis.telemetry.logs import Outage
+from shop_chassis.telemetry.logs import Outage, warn_seldom
 
 T = TypeVar("T")
 Try = Callable[[float], Awaitable[T]]  # makes one try, within the given seconds
@@ -96,15 +96,21 @@ class Dependency:
                 return await self._try(method, send, items, rules)
             except Unavailable as error:
                 pause = rules.backoff * 2**retries * random.uniform(0.5, 1)
+                # A handler that raises is not overloaded, so its batch counts as one call.
+                cost = 1 if isinstance(error, InternalError) else items
                 if (
                     (error.final and not rules.retry_passed_up)
                     or deadline.remaining() <= 2 * pause
-                    or not self._budget.spend(items, rules.budget)
+                    or not self._budget.spend(cost, rules.budget)
                 ):
                     raise
             metrics.retries.labels(self.caller, self.callee).inc(items)
             await asyncio.sleep(pause)
         return await self._try(method, send, items, rules)
+
+    def may_split(self, error: Exception) -> bool:
+        """Whether to resend an idempotent batch in halves, to find a poison item in it."""
+        return isinstance(error, InternalError) and self._budget.spend(2, self.rules.budget)
 
     async def _try(self, method: str, send: Try[T], items: int, rules: CallRules) -> T:
         timeout = min(rules.try_timeout, deadline.require(self.callee))
@@ -135,10 +141,13 @@ class Dependency:
 
     def _record(self, error: Unavailable | None, rules: CallRules) -> None:
         self._failing_until = 0 if error is None else monotonic() + FAILING_FOR
-        self._breaker.record(error is None, rules)
+        # Or a poison request, sent often enough, would cut everyone off from a healthy service.
+        self._breaker.record(error is None or isinstance(error, InternalError), rules)
         if error is None:
             self._outage.ended()
-        elif self._breaker.state is State.OPEN:
+            return
+        warn_seldom("call failed", self.callee, error=error.reason)
+        if self._breaker.state is State.OPEN:
             self._outage.began(error)
 
     def _stop(self, reason: str) -> NoReturn:
@@ -160,9 +169,12 @@ class Batched(Generic[Item, Result]):
         async def send(items: list[Item]) -> Sequence[Result]:
             return await dependency.retry(method, prepare(items), len(items), idempotent=idempotent)
 
+        def splits(error: Exception) -> bool:
+            return changed_nothing(error) or (idempotent and dependency.may_split(error))
+
         self.dependency = dependency
         self._method = method
-        self._batcher = Batcher(dependency.callee, send)
+        self._batcher = Batcher(dependency.callee, send, splits=splits)
 
     async def __call__(self, item: Item) -> Result:
         return (await self.many((item,)))[0]

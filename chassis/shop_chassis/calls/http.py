@@ -8,8 +8,9 @@ import orjson
 from httpx_aiohttp import AiohttpTransport
 
 from shop_chassis.calls.dependency import TIMED_OUT, Dependency
-from shop_chassis.errors import Invalid, Unavailable
+from shop_chassis.errors import Invalid, Unavailable, describe
 from shop_chassis.telemetry import tracing
+from shop_chassis.telemetry.logs import warn_seldom
 
 
 class HttpClient:
@@ -44,8 +45,9 @@ class HttpClient:
             except TimeoutError:
                 raise Unavailable(callee, TIMED_OUT) from None
             except httpx.HTTPError as error:
-                raise Unavailable(callee, type(error).__name__) from error
+                raise Unavailable(callee, describe(error)) from error
             if response.status_code in (400, 409, 422):
+                warn_seldom("call refused", callee + path, error=f"HTTP {response.status_code}")
                 raise Invalid("refused-by-" + callee, f"{callee} answered {response.status_code}")
             if not response.is_success:
                 raise Unavailable(callee, f"HTTP {response.status_code}")

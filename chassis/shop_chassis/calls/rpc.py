@@ -6,12 +6,9 @@ which answers it item for item. Only methods that their contract marks as idempo
 
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
-from contextlib import suppress
-from functools import cache
 from types import ModuleType
-from typing import Any, TypeVar
+from typing import TypeVar
 
-import grpc
 from google.protobuf.descriptor import FieldDescriptor, MethodDescriptor
 from google.protobuf.descriptor_pb2 import MethodOptions
 from google.protobuf.message import Message
@@ -20,112 +17,83 @@ from google.protobuf.message_factory import GetMessageClass
 from shop_chassis import wire
 from shop_chassis.batching import Item, Result
 from shop_chassis.calls.balancer import Balancer
-from shop_chassis.calls.dependency import TIMED_OUT, Batched, Dependency, Try
+from shop_chassis.calls.connection import Connection
+from shop_chassis.calls.dependency import Batched, Dependency, Try
+from shop_chassis.certificate import Certificate
 from shop_chassis.changes.watch import Watch
-from shop_chassis.errors import Unavailable
+from shop_chassis.errors import InternalError, Refused, Unavailable
 from shop_chassis.tasks import spawn
 from shop_chassis.telemetry import metrics, tracing
+from shop_chassis.telemetry.logs import warn_seldom
 
 Request = TypeVar("Request", bound=Message)
 Response = TypeVar("Response", bound=Message)
 
-_OPTIONS = (
-    ("grpc.enable_retries", 0),
-    ("grpc.enable_http_proxy", 0),
-    ("grpc.initial_reconnect_backoff_ms", 100),
-    ("grpc.max_reconnect_backoff_ms", 500),
-    ("grpc.dns_min_time_between_resolutions_ms", 500),
-    ("grpc.max_receive_message_length", wire.MAX_MESSAGE_BYTES),
-)
 LINGER = 30  # seconds that calls in flight get, once their instance has left the list
 
 
-class Connection:
-    """The channel to one instance."""
-
-    def __init__(self, callee: str, address: str, identity: wire.Identity) -> None:
-        self.address = address
-        self.failures = 0
-        self._callee = callee
-        self._channel = grpc.aio.secure_channel(
-            address,
-            grpc.ssl_channel_credentials(identity.authority, identity.key, identity.certificate),
-            options=(*_OPTIONS, ("grpc.ssl_target_name_override", callee)),
-        )
-        self._method = cache(self._channel.unary_unary)
-
-    def connected(self) -> bool:
-        return self._channel.get_state(try_to_connect=True) is grpc.ChannelConnectivity.READY
-
-    async def call(self, path: str, body: bytes, timeout: float, metadata: Any = ()) -> bytes:
-        try:
-            answer: bytes = await self._method(path)(body, timeout=timeout, metadata=metadata)
-        except grpc.aio.AioRpcError as error:
-            raise self._understand(error) from None
-        self.failures = 0
-        return answer
-
-    async def probe(self, timeout: float) -> None:
-        with suppress(Unavailable):
-            await self.call(f"/{wire.HEALTH_SERVICE}/Check", b"", timeout)
-
-    async def close(self, grace: float | None = None) -> None:
-        await self._channel.close(grace)
-
-    def _understand(self, error: grpc.aio.AioRpcError) -> Exception:
-        trailers = dict(error.trailing_metadata() or ())
-        if refusal := wire.REFUSAL_OF.get(error.code()):
-            self.failures = 0
-            return refusal(str(trailers.get(wire.CAUSE, "refused")), error.details() or "")
-        final = wire.FINAL in trailers
-        if not final:  # a failure passed up from below is not this instance's own
-            self.failures += 1
-        timed_out = error.code() is grpc.StatusCode.DEADLINE_EXCEEDED
-        reason = TIMED_OUT if timed_out else error.details() if final else error.code().name.lower()
-        return Unavailable(self._callee, reason or "failed", final=final)
-
-
 class Instances:
-    """The connections to one service, kept in step with the registry."""
+    """The connections to one service, kept in step with the registry and with our certificate."""
 
-    def __init__(self, dependency: Dependency, seed: str, identity: wire.Identity) -> None:
+    def __init__(self, dependency: Dependency, seed: str, certificate: Certificate) -> None:
         self.dependency = dependency
         self._seed = seed
-        self._identity = identity
+        self._certificate = certificate
         self._balancer: Balancer[Connection] = Balancer()
         self._follow_registry()
 
-    def prepare(self, path: str, body: bytes, parents: dict[int, str]) -> Try[bytes]:
-        metadata = wire.pack_traces(parents)
-        chosen = None
+    def prepare(
+        self, path: str, body: bytes, parents: dict[int, str], *, idempotent: bool
+    ) -> Try[bytes]:
+        body, metadata = wire.pack_traces(body, parents)
+        balancer, eject_after = self._balancer, self.dependency.rules.eject_after
+        chosen = raised = None
 
         async def send(timeout: float) -> bytes:
-            nonlocal chosen
-            chosen = self._balancer.pick(self.dependency.rules.eject_after, avoid=chosen)
-            return await chosen.call(path, body, timeout, metadata)
+            nonlocal chosen, raised
+            chosen = balancer.pick(path, eject_after, idempotent=idempotent, avoid=chosen)
+            try:
+                answer = await chosen.call(path, body, timeout, metadata)
+            except Refused:
+                balancer.succeeded(chosen, path)
+                raise
+            except Unavailable as error:
+                if isinstance(error, InternalError) and raised:
+                    balancer.excuse(raised, path)  # it breaks two instances, so it is poison
+                    raise
+                raised = chosen if isinstance(error, InternalError) else None
+                balancer.failed(chosen, path)
+                if error.local and balancer.usable(path, eject_after, avoid=chosen):
+                    error.final = False
+                raise
+            balancer.succeeded(chosen, path)
+            return answer
 
         return send
 
     async def run_once(self) -> None:
-        """Follow the registry, and probe the ejected so that they can come back."""
+        """Follow the registry, and probe the silent so that they can come back."""
         self._follow_registry()
-        dependency = self.dependency
-        ejected = self._balancer.ejected(dependency.rules.eject_after)
+        dependency, rules = self.dependency, self.dependency.rules
+        ejected = self._balancer.ejected(rules.eject_after)
         metrics.ejected.labels(dependency.caller, dependency.callee).set(len(ejected))
         for connection in ejected:
-            await connection.probe(min(dependency.rules.try_timeout, 0.3))
+            warn_seldom("ejected", dependency.callee, error=f"{connection.address} keeps failing")
+        for connection in self._balancer.silent(rules.eject_after):
+            await connection.probe(min(rules.try_timeout, 0.3))
 
     async def close(self) -> None:
         await asyncio.gather(*(each.close() for each in self._balancer.endpoints))
 
     def _follow_registry(self) -> None:
-        callee = self.dependency.callee
-        known = {each.address: each for each in self._balancer.endpoints}
+        callee, identity = self.dependency.callee, self._certificate.identity
+        before = self._balancer.endpoints
+        known = {each.address: each for each in before if each.identity is identity}
         self._balancer.endpoints = [
-            known.pop(address) if address in known else Connection(callee, address, self._identity)
+            known.get(address) or Connection(callee, address, identity)
             for address in self.dependency.control.addresses.get(callee, [self._seed])
         ]
-        for gone in known.values():
+        for gone in set(before) - set(self._balancer.endpoints):
             spawn(gone.close(LINGER))
         for each in self._balancer.endpoints:
             each.connected()  # shake hands now, not within some request's deadline
@@ -152,7 +120,8 @@ class RpcClient:
         async def call(message: Request) -> Response:
             with self.dependency.guard(label, 1):
                 parents = {0: parent} if (parent := tracing.traceparent()) else {}
-                send = self._instances.prepare(path, message.SerializeToString(), parents)
+                body = message.SerializeToString()
+                send = self._instances.prepare(path, body, parents, idempotent=idempotent)
                 answer = await self.dependency.retry(label, send, 1, idempotent=idempotent)
             return response.FromString(answer)
 
@@ -166,17 +135,20 @@ class RpcClient:
         if not (_holds(asked, item) and _holds(answered, result)):
             raise TypeError(f"{label} does not take {item} and return {result}")
         request, response = GetMessageClass(method.input_type), GetMessageClass(method.output_type)
+        idempotent = _idempotent(method)
 
         def prepare(items: list[Item]) -> Try[Sequence[Result]]:
             body = request(**{asked.name: items}).SerializeToString()
-            send = self._instances.prepare(path, body, tracing.batch_parents())
+            send = self._instances.prepare(
+                path, body, tracing.batch_parents(), idempotent=idempotent
+            )
 
             async def send_and_read(timeout: float) -> list[Result]:
                 return list(getattr(response.FromString(await send(timeout)), answered.name))
 
             return send_and_read
 
-        return Batched(self.dependency, label, prepare, idempotent=_idempotent(method))
+        return Batched(self.dependency, label, prepare, idempotent=idempotent)
 
     def watch(self) -> Watch:
         """Follow the change log of a service whose contract has `ListChanges`."""

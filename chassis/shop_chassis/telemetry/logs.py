@@ -2,14 +2,19 @@
 
 import logging
 import sys
+from time import monotonic
 
 import orjson
 import structlog
 from structlog.typing import EventDict, Processor, WrappedLogger
 
-from shop_chassis.telemetry import tracing
+from shop_chassis.telemetry import metrics, tracing
+
+MOST_CAUSES = 100  # at once; a cause may quote the input, which must not flood the log
 
 log: structlog.stdlib.BoundLogger = structlog.get_logger()
+
+_quiet_until: dict[tuple[str, str, str], float] = {}
 
 
 def configure(instance: str) -> None:
@@ -21,6 +26,7 @@ def configure(instance: str) -> None:
         structlog.processors.add_log_level,
         structlog.processors.TimeStamper("iso"),
         add_origin,
+        _count_exception,
         structlog.processors.format_exc_info,
     ]
     render = structlog.processors.JSONRenderer(lambda e, **kw: orjson.dumps(e, **kw).decode())
@@ -31,6 +37,24 @@ def configure(instance: str) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[libraries])
     # Traces are best effort, and the exporter would report every failed attempt.
     logging.getLogger("opentelemetry.exporter").setLevel(logging.CRITICAL)
+
+
+def _count_exception(_logger: WrappedLogger, _method: str, event: EventDict) -> EventDict:
+    if (error := sys.exception()) and event.get("exc_info"):
+        where = event.get("route") or str(event["event"]).partition("\n")[0][:40]
+        metrics.exceptions.labels(where, type(error).__name__).inc()
+    return event
+
+
+def warn_seldom(event: str, subject: str, *, error: str, every: float = 10) -> None:
+    """For what may happen on every request: one line for each cause, every so many seconds."""
+    key, now = (event, subject, error[:60]), monotonic()
+    if now >= _quiet_until.get(key, 0):
+        for stale in [each for each, until in _quiet_until.items() if until <= now]:
+            del _quiet_until[stale]
+        if len(_quiet_until) < MOST_CAUSES:
+            _quiet_until[key] = now + every
+            log.warning(event, subject=subject, error=error)
 
 
 class Outage:

@@ -22,6 +22,7 @@ slow_requests = Counter(
 )
 requests_in_flight = Gauge("shop_requests_in_flight", "Request slots taken.", ("service", "lane"))
 shed = Counter("shop_shed", "Requests turned away before any work.", ("service", "reason"))
+exceptions = Counter("shop_exceptions", "Exceptions that were logged.", ("where", "type"))
 
 calls = Counter("shop_calls", "Tries sent, each batch as one.", (*_HOP, "method", "outcome"))
 call_items = Counter("shop_call_items", "Items in the tries sent.", (*_HOP, "outcome"))

@@ -5,12 +5,13 @@ so a surge costs nothing extra. For every other request the functions here do no
 OTEL_TRACES_SAMPLER replaces that rule, and the other standard OTEL_* settings apply as usual.
 
 A batch serves many traces, so it carries the span of each traced item, by the item's position.
+Work that the items share, such as one SQL statement, gets a span in each of their traces.
 """
 
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 
@@ -27,7 +28,8 @@ from shop_chassis.errors import Refused
 
 TRACES_PER_SECOND, BURST = 2, 20  # for each allowance of each process
 
-_current: ContextVar[Span | None] = ContextVar("span", default=None)
+# One span, or within a batch one for each trace that it serves.
+_current: ContextVar[Sequence[Span]] = ContextVar("spans", default=())
 _items: ContextVar[Mapping[int, Span] | None] = ContextVar("item_spans", default=None)
 _allowances: defaultdict[str, TokenBucket] = defaultdict(TokenBucket)
 _own_sampler = not os.getenv("OTEL_TRACES_SAMPLER")
@@ -42,6 +44,7 @@ def configure(service: str, instance: str) -> TracerProvider:
     for name in [name for name, value in os.environ.items() if name[:5] == "OTEL_" and not value]:
         del os.environ[name]  # the standard says that empty means unset, and Compose relies on it
     os.environ.setdefault("OTEL_BSP_SCHEDULE_DELAY", "1000")  # someone is waiting to see the trace
+    os.environ.setdefault("OTEL_BSP_MAX_QUEUE_SIZE", "16384")  # a full batch, every item traced
     identity = {"service.name": service, "service.instance.id": instance}
     provider = TracerProvider(resource=Resource.create(identity), shutdown_on_exit=False)
     endpoint = os.getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or os.getenv(
@@ -62,26 +65,26 @@ def _exporter(endpoint: str) -> SpanExporter:
     return OTLPSpanExporter(_transport=Urllib3HTTPTransport())  # 2.6 MB less than with requests
 
 
-def current() -> Span | None:
+def current() -> Sequence[Span]:
     return _current.get()
 
 
 def ids() -> dict[str, str]:
     """For a log line: the current span, or the one in which the error being handled arose."""
-    if (found := _current.get() or getattr(sys.exception(), "failed_span", None)) is None:
+    if (found := _first() or getattr(sys.exception(), "failed_span", None)) is None:
         return {}
     context = found.get_span_context()
     return {"trace_id": f"{context.trace_id:032x}", "span_id": f"{context.span_id:016x}"}
 
 
 def annotate(key: str, value: str) -> None:
-    if span := _current.get():
+    if span := _first():
         span.set_attribute(key, value)
 
 
 def traceparent(span: Span | None = None) -> str:
     """The W3C header for `span` or the current one, to store or send. Empty when untraced."""
-    if (span := span or _current.get()) is None:
+    if (span := span or _first()) is None:
         return ""
     carrier: dict[str, str] = {}
     _w3c.inject(carrier, trace.set_span_in_context(span))
@@ -94,48 +97,42 @@ def begin(name: str, allowance: str, parent: str) -> Scope:
         return resume(name, parent, SpanKind.SERVER)
     if _own_sampler and not _allowances[allowance].take(TRACES_PER_SECOND, BURST):
         return _UNTRACED
-    return _active(_tracer.start_span(name, Context(), SpanKind.SERVER))
+    return _active([_tracer.start_span(name, Context(), SpanKind.SERVER)])
 
 
 def span(name: str, kind: SpanKind = SpanKind.INTERNAL) -> Scope:
-    """Open a child of the current span."""
-    if (parent := _current.get()) is None:
+    """Open a child of each current span."""
+    if not (parents := _current.get()):
         return _UNTRACED
-    return _active(_tracer.start_span(name, trace.set_span_in_context(parent), kind))
+    return _active([_tracer.start_span(name, trace.set_span_in_context(p), kind) for p in parents])
 
 
 def resume(name: str, parent: str, kind: SpanKind = SpanKind.CONSUMER) -> Scope:
     """Carry on a trace from a `traceparent` that was stored or sent."""
     if not parent:
         return _UNTRACED
-    return _active(_tracer.start_span(name, _w3c.extract({"traceparent": parent}), kind))
+    return _active([_tracer.start_span(name, _w3c.extract({"traceparent": parent}), kind)])
 
 
 @contextmanager
 def resume_batch(name: str, parents: Mapping[int, str], kind: SpanKind) -> Iterator[None]:
-    """Open one span for each traced item of a batch. The first stands for the shared work."""
+    """Open one span for each traced item of a batch."""
     spans = {
         position: _tracer.start_span(name, _w3c.extract({"traceparent": parent}), kind)
         for position, parent in parents.items()
     }
-    items, shared = _items.set(spans), _current.set(next(iter(spans.values()), None))
+    token = _items.set(spans)
     try:
-        yield
-    except Exception as error:
-        for each in spans.values():
-            _mark(each, error)
-        raise
+        with _active(list(spans.values())):
+            yield
     finally:
-        _items.reset(items)
-        _current.reset(shared)
-        for each in spans.values():
-            each.end()
+        _items.reset(token)
 
 
-def enter_batch(spans: Mapping[int, Span]) -> None:
-    """Be the task that sends a batch. The first traced item stands for the shared work."""
-    _items.set(spans)
-    _current.set(next(iter(spans.values()), None))
+def enter_batch(callers: Mapping[int, Sequence[Span]]) -> None:
+    """Be the task that sends a batch, given each traced caller's spans by its first item."""
+    _items.set({position: spans[0] for position, spans in callers.items()})
+    _current.set([each for spans in callers.values() for each in spans])
 
 
 def batch_parents() -> dict[int, str]:
@@ -143,18 +140,23 @@ def batch_parents() -> dict[int, str]:
     return {position: traceparent(each) for position, each in (_items.get() or {}).items()}
 
 
+def _first() -> Span | None:
+    return next(iter(_current.get()), None)
+
+
 @contextmanager
-def _active(opened: Span) -> Iterator[Span | None]:
-    recording = opened if opened.is_recording() else None
-    token = _current.set(recording)
+def _active(opened: Sequence[Span]) -> Iterator[Span | None]:
+    token = _current.set([each for each in opened if each.is_recording()])
     try:
-        yield recording
+        yield _first()
     except Exception as error:
-        _mark(opened, error)
+        for each in opened:
+            _mark(each, error)
         raise
     finally:
         _current.reset(token)
-        opened.end()
+        for each in opened:
+            each.end()
 
 
 def _mark(failed: Span, error: Exception) -> None:

@@ -16,7 +16,7 @@ import httpx
 from google.protobuf.json_format import ParseDict, ParseError
 from google.protobuf.message_factory import GetMessageClass
 
-from shop_chassis.calls.rpc import Connection
+from shop_chassis.calls.connection import Connection
 from shop_chassis.errors import Refused, Unavailable
 from shop_chassis.wire import Identity
 from shop_lab.contracts import files

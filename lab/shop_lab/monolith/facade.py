@@ -16,6 +16,7 @@ from time import monotonic
 from shop_chassis import deadline, wire
 from shop_chassis.calls.dependency import TIMED_OUT, Dependency, Try
 from shop_chassis.calls.rpc import Instances
+from shop_chassis.certificate import Certificate
 from shop_chassis.errors import Refused, Unavailable
 from shop_chassis.service import Service
 from shop_chassis.tasks import spawn
@@ -23,18 +24,24 @@ from shop_chassis.tasks import spawn
 
 class Facade(Instances):
     def __init__(
-        self, dependency: Dependency, identity: wire.Identity, modules: Mapping[str, Service]
+        self, dependency: Dependency, certificate: Certificate, modules: Mapping[str, Service]
     ) -> None:
-        super().__init__(dependency, "", identity)
+        super().__init__(dependency, "", certificate)
         self._modules = modules
 
-    def prepare(self, path: str, body: bytes, parents: dict[int, str]) -> Try[bytes]:
+    def prepare(
+        self, path: str, body: bytes, parents: dict[int, str], *, idempotent: bool
+    ) -> Try[bytes]:
         leaves = self._balancer.endpoints and random.random() < self.dependency.rules.extracted
-        outside = [super().prepare(path, body, parents)] if leaves else []
+        outside = [super().prepare(path, body, parents, idempotent=idempotent)] if leaves else []
 
         async def send(timeout: float) -> bytes:
             if outside:
-                return await outside.pop()(timeout)
+                try:
+                    return await outside.pop()(timeout)
+                except Unavailable as error:
+                    error.final &= not error.local  # the module is another instance to try
+                    raise
             return await self._call_inside(path, body, parents, timeout)
 
         return send
@@ -61,7 +68,7 @@ class Facade(Instances):
             kind = next(kind for kind in wire.STATUS_OF if isinstance(answer, kind))
             raise kind(answer.cause, str(answer))
         if isinstance(answer, Unavailable):
-            raise Unavailable(callee.name, str(answer), final=answer.final)
+            raise type(answer)(callee.name, str(answer), final=answer.final)
         return answer
 
     def _follow_registry(self) -> None:

@@ -5,7 +5,7 @@ It shares the host's life: one port, one heartbeat, one event loop, and one deat
 """
 
 from collections.abc import Mapping
-from functools import cached_property, partial
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 
@@ -33,16 +33,15 @@ class Module(Service):
         (held_as,) = topology.held_by_monolith(self.name, name)
         return self._host.secret(held_as)
 
-    @cached_property
-    def identity(self) -> wire.Identity:
+    def _certificate_files(self) -> list[Path]:
         """For calls that leave the process, which go out under the module's own name."""
         names = topology.held_by_monolith(self.name, "certificate")
-        return wire.Identity(*(self._host.secret(name).encode() for name in names))
+        return [self._host.secret_file(name) for name in names]
 
     def connect(self, contract: ModuleType) -> RpcClient:
         callee = wire.owner_of(contract)
         if callee not in self.peers:
-            self.peers[callee] = Facade(self.dependency(callee), self.identity, self._modules)
+            self.peers[callee] = Facade(self.dependency(callee), self.certificate, self._modules)
         return super().connect(contract)
 
     def database(self, migrations: Path) -> Database:
@@ -59,6 +58,7 @@ class Module(Service):
             loop.name = f"{self.name} {loop.name}"
         host.loops += self.loops
         host.on_start += self.on_start
+        host.certificates += self.certificates
         host.on_stop += self.on_stop
         host.peers |= {f"{self.name} to {callee}": each for callee, each in self.peers.items()}
 

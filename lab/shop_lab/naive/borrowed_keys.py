@@ -1,5 +1,7 @@
 """The monolith, on a stack that was not set up for it: it reads the originals of all secrets."""
 
+from pathlib import Path
+
 from shop_chassis.lifecycle import run
 from shop_chassis.service import Service
 from shop_lab import topology
@@ -7,8 +9,8 @@ from shop_lab.monolith.__main__ import wire
 
 
 class Borrower(Service):
-    def secret(self, name: str) -> str:
-        return (self.settings.secrets / "keys" / name).read_text()
+    def secret_file(self, name: str) -> Path:
+        return self.settings.secrets / "keys" / name
 
 
 if __name__ == "__main__":

@@ -1,0 +1,59 @@
+"""A service's certificate, read again whenever its files change, so renewal needs no restart.
+
+Files that a peer would refuse never replace ones that work. A process with no valid certificate
+says why in its log, and is not ready.
+"""
+
+import ssl
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from shop_chassis.telemetry.logs import log, warn_seldom
+from shop_chassis.wire import Identity
+
+WARN_WITHIN = 14 * 86400  # seconds; renewal is due long before
+
+
+class Certificate:
+    def __init__(self, service: str, authority: Path, certificate: Path, key: Path) -> None:
+        self._service = service
+        self._files = authority, certificate, key
+        self._expires_at = 0.0
+        self.identity = self._read()  # a new object after each renewal
+
+    @property
+    def valid(self) -> bool:
+        return time.time() < self._expires_at
+
+    def refresh(self) -> None:
+        file = str(self._files[1])
+        try:
+            found = self._read()
+            if found != self.identity or not self.valid:
+                self._expires_at = self._verify()
+                if found != self.identity:
+                    self.identity = found
+                    log.info("loaded a new certificate", file=file)
+        except OSError as error:  # includes ssl.SSLError
+            warn_seldom("the certificate cannot be used", file, error=str(error))
+        if self.valid and self._expires_at - time.time() < WARN_WITHIN:
+            ends = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(self._expires_at))
+            warn_seldom("the certificate is near its end", file, every=3600, error=f"ends {ends}")
+
+    def _read(self) -> Identity:
+        return Identity(*(file.read_bytes() for file in self._files))
+
+    def _verify(self) -> float:
+        """Shake hands with ourselves, in memory, to check what a peer would. Returns the expiry."""
+        authority, certificate, key = self._files
+        serving, calling = map(ssl.SSLContext, (ssl.PROTOCOL_TLS_SERVER, ssl.PROTOCOL_TLS_CLIENT))
+        serving.load_cert_chain(certificate, key)
+        calling.load_verify_locations(authority)
+        up, down = ssl.MemoryBIO(), ssl.MemoryBIO()
+        client = calling.wrap_bio(down, up, server_hostname=self._service)
+        server = serving.wrap_bio(up, down, server_side=True)
+        for side in client, server, client, server, client:
+            with suppress(ssl.SSLWantReadError):
+                side.do_handshake()
+        return ssl.cert_time_to_seconds(str((client.getpeercert() or {})["notAfter"]))

@@ -1,0 +1,44 @@
+"""A smoke test at start-up: call each handler for which an empty request can change nothing.
+
+Those are the methods without side effects, and the plural ones, given no items. A handler that
+raises is logged and counted, so `shop roll` can stop a broken release that no request has reached.
+The process starts all the same, since its other methods may be all that the shop has.
+"""
+
+import asyncio
+from contextlib import suppress
+from types import ModuleType
+
+from google.protobuf.descriptor import MethodDescriptor
+from google.protobuf.descriptor_pb2 import MethodOptions
+from google.protobuf.message_factory import GetMessageClass
+
+from shop_chassis import deadline, wire
+from shop_chassis.errors import Refused, Unavailable
+from shop_chassis.rpc_server import handler_of
+from shop_chassis.telemetry.logs import log
+
+TIME_LIMIT = 2  # seconds, for the whole contract
+
+
+async def self_test(contract: ModuleType, handlers: object) -> None:
+    with deadline.within(TIME_LIMIT):
+        for method in filter(_harmless_when_empty, wire.service_in(contract).methods):
+            request = GetMessageClass(method.input_type)()
+            try:
+                with suppress(Refused, Unavailable, TimeoutError):
+                    async with asyncio.timeout(deadline.remaining()):
+                        (await handler_of(handlers, method.name)(request)).SerializeToString()
+            except Exception:
+                log.exception("handler failed", route=f"self-test of {method.name}")
+
+
+def _harmless_when_empty(method: MethodDescriptor) -> bool:
+    level = method.GetOptions().idempotency_level
+    plural = all(
+        len(message.fields) == 1 and message.fields[0].is_repeated
+        for message in (method.input_type, method.output_type)
+    )
+    return bool(
+        level == MethodOptions.NO_SIDE_EFFECTS or (plural and level == MethodOptions.IDEMPOTENT)
+    )
