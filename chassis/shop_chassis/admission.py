@@ -2,7 +2,8 @@
 
 Past its capacity a server should do some requests well and refuse the rest at once, rather than
 do all of them too late. Each lane has its own slots, so ordinary requests are shed long before
-critical ones. Probes never reach this code.
+critical ones. A request gets its slot and its deadline only once its body has arrived. Probes never
+reach this code.
 """
 
 import asyncio
@@ -11,9 +12,10 @@ from enum import StrEnum
 from time import monotonic
 
 from opentelemetry.trace import SpanKind
+from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from shop_chassis import deadline
+from shop_chassis import deadline, request_body
 from shop_chassis.calls.bulkhead import Bulkhead
 from shop_chassis.control import Control
 from shop_chassis.errors import Unavailable
@@ -21,7 +23,9 @@ from shop_chassis.faults import Fault
 from shop_chassis.telemetry import metrics, tracing
 from shop_chassis.throttle import Throttle
 
-OVERLOADED = "overloaded"
+# Why a request is turned away.
+OVERLOADED, LATE_BODY, DRAINED = "overloaded", "the body came too slowly", "cut off by a drain"
+CLIENT_LEFT = 499  # the status in the metrics, as in nginx's logs
 
 
 class Lane(StrEnum):
@@ -45,6 +49,7 @@ class Admission:
         lane_of: Callable[[Scope], Lane],
         refuse: Refuse,
         starts_traces: bool = True,
+        most_body_bytes: int = 64 * 1024,
     ) -> None:
         self._app = app
         self._service = service
@@ -53,6 +58,7 @@ class Admission:
         self._lane_of = lane_of
         self._refuse = refuse
         self._starts_traces = starts_traces
+        self._most_body_bytes = most_body_bytes
         self._throttle = Throttle()
         self._slots = {lane: Bulkhead() for lane in Lane}
         for lane, slots in self._slots.items():
@@ -60,19 +66,31 @@ class Admission:
         self._seconds = {lane: metrics.request_seconds.labels(service, lane) for lane in Lane}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        lane, started, status = self._lane_of(scope), monotonic(), 500
+        lane, started, status = self._lane_of(scope), monotonic(), 0
+        headers = dict(scope["headers"])
 
         def send_and_note(message: Message) -> Awaitable[None]:
             nonlocal status
             status = message.get("status", status)
             return send(message)
 
-        with self._trace(scope, lane) as span:
+        with self._trace(scope, headers, lane) as span:
             try:
+                receive = await self._read_body(headers, receive)
                 await self._admit(lane, scope, receive, send_and_note)
             except Unavailable as error:
                 await self._refuse(scope, receive, send_and_note, error)
+            except ClientDisconnect:
+                status = CLIENT_LEFT
+            except asyncio.CancelledError:
+                # The server cancels what outlasts a drain, and would answer it with 500.
+                if status:
+                    raise
+                await self._refuse(
+                    scope, receive, send_and_note, Unavailable(self._service, DRAINED)
+                )
             finally:
+                status = status or 500
                 # The route's pattern, never the path: a label must not grow with the input.
                 matched = getattr(scope.get("route"), "path", None)
                 route = f"{scope['method']} {matched}" if matched else f"({lane})"
@@ -84,8 +102,13 @@ class Admission:
                     span.update_name(route)
                     span.set_attribute("http.response.status_code", status)
 
-    def _trace(self, scope: Scope, lane: Lane) -> tracing.Scope:
-        headers = dict(scope["headers"])
+    async def _read_body(self, headers: dict[bytes, bytes], receive: Receive) -> Receive:
+        try:
+            return await request_body.buffered(headers, receive, self._most_body_bytes)
+        except TimeoutError:
+            raise Unavailable(self._service, LATE_BODY) from None
+
+    def _trace(self, scope: Scope, headers: dict[bytes, bytes], lane: Lane) -> tracing.Scope:
         parent = headers.get(b"traceparent", b"").decode("latin-1")
         if not self._starts_traces:
             return tracing.resume(scope["method"], parent, SpanKind.SERVER)

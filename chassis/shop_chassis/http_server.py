@@ -1,16 +1,23 @@
 """The HTTP port of a process: probes and metrics first, then the application if there is one."""
 
+import asyncio
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
+from typing import cast
 
 import prometheus_client
 import uvicorn
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from shop_chassis import open_files
+from shop_chassis.http_connection import HttpConnection
+from shop_chassis.http_limits import IDLE_FOR, ConnectionLimits
 from shop_chassis.telemetry import metrics
 
 LISTENERS = 32
+LAST_ANSWERS = 0.2  # seconds for the requests that a drain cuts off to say so
 
 
 async def respond(
@@ -46,10 +53,12 @@ class Probes:
 
 class HttpServer(uvicorn.Server):
     def __init__(self, app: ASGIApp, host: str, port: int, grace: int) -> None:
+        self._limits = ConnectionLimits(open_files.raise_limit())
         config = uvicorn.Config(
             app,
             host=host,
             port=port,
+            http=cast(type[asyncio.Protocol], partial(HttpConnection, self._limits)),
             interface="asgi3",
             ws="none",
             lifespan="off",
@@ -58,7 +67,7 @@ class HttpServer(uvicorn.Server):
             server_header=False,
             proxy_headers=False,
             backlog=4096,
-            timeout_keep_alive=120,  # longer than any caller keeps an idle connection
+            timeout_keep_alive=IDLE_FOR,
             timeout_graceful_shutdown=grace,
         )
         super().__init__(config)
@@ -68,6 +77,16 @@ class HttpServer(uvicorn.Server):
         # listener, a surge waits in the kernel's queue, where no deadline or shedding can see it.
         with self.config.bind_socket() as listener:
             await super().startup([listener.dup() for _ in range(LISTENERS)])
+
+    async def on_tick(self, counter: int) -> bool:
+        if counter % 10 == 0:  # once a second
+            self._limits.drop_overdue()
+        return await super().on_tick(counter)
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().shutdown(sockets)
+        if cancelled := self.server_state.tasks:  # uvicorn does not wait for them
+            await asyncio.wait(cancelled, timeout=LAST_ANSWERS)
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ from shop_chassis.lifecycle import run
 from shop_chassis.service import Service
 from shop_gateway.app import Application, lane_of
 from shop_gateway.facade.shop import Shop
+from shop_gateway.fields import BODY_BYTES
 from shop_gateway.pages.cookies import Cookies
 
 
@@ -12,7 +13,13 @@ def wire(service: Service, facade: type[Shop] = Shop) -> None:
     cookies = Cookies(os.environ["SHOP_PUBLIC_URL"], service.secret("session_key"))
     app = Application(facade(service), cookies)
     service.probes.app = Admission(
-        app, service.name, service.control, caller="edge", lane_of=lane_of, refuse=app.refuse
+        app,
+        service.name,
+        service.control,
+        caller="edge",
+        lane_of=lane_of,
+        refuse=app.refuse,
+        most_body_bytes=BODY_BYTES,
     )
 
 

@@ -9,6 +9,7 @@ import sys
 
 import typer
 
+from shop_chassis import open_files
 from shop_lab.errors import ShopError
 
 app = typer.Typer(
@@ -24,6 +25,7 @@ for module in sorted(pkgutil.iter_modules(__path__), key=lambda each: each.name 
 
 
 def main() -> None:
+    open_files.raise_limit()  # for the load of drills and benchmarks, and for what it starts
     try:
         app()
     except ShopError as error:
