@@ -1,11 +1,13 @@
-PYTHON ?= python3
+# A .venv holds absolute paths. In a renamed or copied checkout it is made again, by the same Python.
+MOVED := $(shell test ! -L .venv && grep -s '^command = ' .venv/pyvenv.cfg | grep -vqF " $$(pwd -P)/.venv" && echo yes)
+PYTHON ?= $(or $(wildcard $(if $(MOVED),$(shell sed -n 's/^executable = //p' .venv/pyvenv.cfg))),python3)
 BIN := .venv/bin
 SOURCES := chassis gateway lab $(wildcard services/*)
 LOAD_OPTIONS := $(if $(RATE),--rate $(RATE)) $(if $(DURATION),--duration $(DURATION))
 CONTRACTS := $(wildcard proto/shop/*/*/*.proto)
 
 .PHONY: up down status load surge drills bench bench-wide soak test chaos test-compose test-kubernetes
-.PHONY: test-long test-monolith contracts openapi lint format proto lock
+.PHONY: test-long test-faults test-upgrade test-monolith contracts openapi lint format proto lock moved
 
 up: .venv/installed ## Install what is needed, start the shop and print its URLs
 	@$(BIN)/shop up
@@ -36,6 +38,12 @@ soak: .venv/installed-dev ## Ten minutes of load, in which nothing may grow
 
 test-long: .venv/installed-dev ## The long tests that no other target runs
 	$(BIN)/pytest -m long $(addprefix tests/,api catalog contracts drills live loadtests notification running)
+
+test-faults: .venv/installed-dev ## The slower tests of lost replies, bad replicas, stuck consumers and limits
+	$(BIN)/pytest tests/faults -m long
+
+test-upgrade: .venv/installed-dev ## A home, a backup and a user's service from each release, with this code
+	$(BIN)/pytest tests/upgrade -m long
 
 chaos: .venv/installed-dev ## Every kill, freeze and crash point, and the soak
 	$(BIN)/pytest tests/chaos -m long -s
@@ -81,9 +89,10 @@ lock: .venv/created
 		--extra dev -c requirements.lock --no-annotate -o requirements-dev.lock
 
 # Each step leaves its mark last, so one that was interrupted is done again, and from scratch.
-.venv/created:
+.venv/created: $(if $(MOVED),moved)
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("Python 3.11 or later is needed. Try: make up PYTHON=python3.11")'
 	@echo "Creating .venv"
+	@test ! -e $@ || mv $@ $@.begun
 	@test ! -e $@.begun || rm -rf .venv/bin .venv/lib
 	@mkdir -p .venv && touch $@.begun
 	@$(PYTHON) -m venv .venv
