@@ -2,12 +2,13 @@
 
 import fcntl
 import os
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from shop_lab import project
 
@@ -34,9 +35,16 @@ class Home:
         return folder
 
     def state(self) -> State:
-        if not self._state_file.exists():
-            return State()
-        return State.model_validate_json(self._state_file.read_bytes())
+        with suppress(FileNotFoundError, ValidationError):
+            return State.model_validate_json(self._state_file.read_bytes())
+        # The home is new, or the file is damaged. Only where the data is cannot be chosen afresh.
+        if (self.path / "postgres/data").exists():
+            return State(runtime="local")
+        with suppress(FileNotFoundError):
+            override = (self.path / "compose/override.yml").read_text(errors="replace")
+            if name := re.search(r"^name: (.+)", override, re.MULTILINE):
+                return State(runtime="compose", project=name[1])
+        return State()
 
     @contextmanager
     def changing_state(self) -> Iterator[State]:
@@ -60,13 +68,26 @@ def locked(path: Path) -> Iterator[None]:
 
 
 def write_whole(path: Path, content: bytes, owner: int | None = None) -> None:
-    """Write a private file so that an interruption leaves the old content or the new."""
+    """Write a private file so that a kill or a power cut leaves the old content or the new."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.touch(0o600)
-    draft.write_bytes(content)
-    if owner is not None:
-        os.chown(draft, owner, -1)
-    draft.replace(path)
+    try:
+        draft.touch(0o600)
+        draft.write_bytes(content)
+        if owner is not None:
+            os.chown(draft, owner, -1)
+        _sync(draft)  # or the new name could reach the disk before the content does
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    _sync(path.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 def _default() -> Path:

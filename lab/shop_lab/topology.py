@@ -1,13 +1,16 @@
 """The shop's parts, as docker-compose.yml lists them. Both runtimes and the set-up jobs read it."""
 
 import os
+import shlex
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
 
 import yaml
 
+from shop_chassis.documents import load_yaml
 from shop_lab import project
+from shop_lab.errors import ShopError
 
 HTTP_PORT, RPC_PORT = 8000, 50051  # of every Python service, inside its container
 MONOLITH = "monolith"  # the name of a part, and of the profile that it is in
@@ -26,10 +29,11 @@ class Part:
     secrets: list[str]
     secrets_owner: int
     one_shot: bool
+    has_entrypoint: bool  # of its own, in place of its image's
 
     @property
     def is_python(self) -> bool:
-        return self.command[:1] == ["python"]
+        return self.command[:1] in (["python"], ["python3"])
 
     @property
     def has_schema(self) -> bool:
@@ -43,21 +47,14 @@ class Part:
 
 @cache
 def parts() -> dict[str, Part]:
-    document = yaml.load((project.ROOT / "docker-compose.yml").read_bytes(), yaml.CSafeLoader)
-    entries: dict[str, dict[str, Any]] = document["services"]
+    file = project.ROOT / "docker-compose.yml"
     active = {MONOLITH} & {*os.getenv(PROFILES, "").split(",")}
+    try:
+        entries: dict[str, dict[str, Any]] = load_yaml(file.read_bytes())["services"]
+    except yaml.YAMLError as error:
+        raise ShopError(f"{file} cannot be read: {error}") from None
     found = {
-        name: Part(
-            name,
-            image=entry["image"],
-            command=entry.get("command", []),
-            environment=entry.get("environment", {}),
-            replicas=entry.get("deploy", {}).get("replicas", 1),
-            depends_on=list(entry.get("depends_on", ())),
-            secrets=entry.get("x-secrets", []),
-            secrets_owner=int(entry.get("x-secrets-owner", entry.get("user", 0))),
-            one_shot="restart" not in entry,
-        )
+        name: _part(name, entry)
         for name, entry in entries.items()
         if "profiles" not in entry or name in active
     }
@@ -66,6 +63,36 @@ def parts() -> dict[str, Part]:
         held = [n for p in inside for secret in p.secrets for n in held_by_monolith(p.name, secret)]
         found[MONOLITH] = replace(monolith, secrets=[*monolith.secrets, *held])
     return found
+
+
+def _part(name: str, entry: dict[str, Any]) -> Part:
+    """Compose allows most keys a short form and a long one."""
+    command, environment = entry.get("command") or [], entry.get("environment") or {}
+    try:
+        words = shlex.split(command) if isinstance(command, str) else command
+    except ValueError as error:
+        raise ShopError(f"The command of `{name}` in docker-compose.yml: {error}.") from None
+    if isinstance(environment, list):
+        settings = (each.partition("=") for each in environment)
+        environment = {key: value if equals else None for key, equals, value in settings}
+    owner = str(entry.get("x-secrets-owner", entry.get("user", 0))).partition(":")[0]
+    return Part(
+        name,
+        image=entry.get("image", ""),
+        command=[_text(word) for word in words],
+        # A key without a value takes the shell's.
+        environment={k: f"${{{k}:-}}" if v is None else _text(v) for k, v in environment.items()},
+        replicas=entry.get("deploy", {}).get("replicas", 1),
+        depends_on=list(entry.get("depends_on", ())),
+        secrets=entry.get("x-secrets", []),
+        secrets_owner=int(owner) if owner.isdigit() else 0,
+        one_shot=entry.get("restart") in (None, "no", False),
+        has_entrypoint="entrypoint" in entry,
+    )
+
+
+def _text(value: object) -> str:
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def enable_monolith() -> None:

@@ -16,7 +16,7 @@ import pytest
 
 from shop_lab import project
 from shop_lab.bench.meter import Meter
-from shop_lab.runtime.local.supervisor import family
+from shop_lab.runtime.local.processes import family
 from shop_lab.traffic.pacing import at_rate, flat_out
 from shop_lab.traffic.samples import Figures
 

@@ -38,6 +38,15 @@ class Runtime(Protocol):
 
     def is_ready(self, instance: Instance) -> bool: ...
 
+    def owns_ports(self, instance: Instance) -> bool:
+        """Whether the answers on its ports are its own, and not another program's."""
+
+    def recover(self, name: str) -> list[str]:
+        """Stop an instance that keeps exiting. If its port was taken, start it on another.
+
+        Returns the instances that were started anew, which include those that call it there.
+        """
+
     def start(self, name: str) -> None:
         """Start a stopped instance with the current code. Does not wait until it is ready."""
 

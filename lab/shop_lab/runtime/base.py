@@ -4,7 +4,7 @@ from abc import abstractmethod
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-from shop_lab import policies, topology
+from shop_lab import disk, policies, topology
 from shop_lab.errors import ShopError
 from shop_lab.home import Home, write_whole
 from shop_lab.runtime import Instance, Progress, Runtime, edge, probes, waiting
@@ -46,12 +46,13 @@ class BaseRuntime(Runtime):
         parts = topology.parts()
         order = TopologicalSorter({name: parts[name].depends_on for name in names})
         order.prepare()
+        self._require_space()
         try:
             self._prepare(port, progress)
-            if not self._route_file().exists():
+            running = {each.name for each in self.instances() if each.process == "running"}
+            if "edge-1" not in running or not self._routes_to_gateways():
                 serving = policies.load(policies.default()).serving
                 self.route(serving.read_timeout, serving.write_timeout)
-            running = {each.name for each in self.instances() if each.process == "running"}
             while turn := order.get_ready():
                 wave = [part for part in parts.values() if part.name in turn]
                 waiting.until_ready(self, self._names(*(n for p in wave for n in p.depends_on)))
@@ -81,10 +82,19 @@ class BaseRuntime(Runtime):
                 return waiting.answers(f"http://{self.address('edge', 8080)}/live")
         return waiting.answers(f"{instance.probe_url}/ready")
 
+    def owns_ports(self, instance: Instance) -> bool:
+        return True  # Docker starts no container whose port it cannot bind
+
+    def recover(self, name: str) -> list[str]:
+        # On a full disk it is left to keep trying, so that it returns when the space does.
+        self._require_space()
+        self.stop(name)  # or it would go on burning a core
+        return []
+
     def route(self, read_timeout: float, write_timeout: float) -> None:
         gateways = [self._gateway_address(name) for name in self._names("gateway")]
         text, file = edge.route(read_timeout, write_timeout, gateways), self._route_file()
-        if not file.exists() or file.read_text() != text:
+        if not file.exists() or file.read_bytes() != text.encode():
             write_whole(file, text.encode())
             self._reload_edge()
 
@@ -98,6 +108,15 @@ class BaseRuntime(Runtime):
             return (self._home.path / "secrets/keys" / name).read_text()
         except FileNotFoundError:
             raise NotStarted(self._home) from None
+
+    def _require_space(self) -> None:
+        if disk.shortage(self._home):
+            raise ShopError("Nothing can be started while the disk is full.")
+
+    def _routes_to_gateways(self) -> bool:
+        file = self._route_file()
+        route = file.read_text(errors="replace") if file.exists() else ""
+        return all(self._gateway_address(name) in route for name in self._names("gateway"))
 
     def _stop_all(self) -> None:
         running = [each for each in self.instances() if each.pid]

@@ -1,13 +1,14 @@
 """Wait for instances to be ready, and say why when one is not."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection
 from http.client import HTTPConnection, HTTPException
 from urllib.parse import urlsplit
 
 from shop_lab.errors import ShopError
 from shop_lab.runtime import Runtime
+from shop_lab.runtime.ports import ATTEMPTS
 
 START_LIMIT = 120  # seconds
 POLL = 0.1
@@ -39,6 +40,7 @@ def until(condition: Callable[[], object], limit: float) -> bool:
 def until_ready(runtime: Runtime, names: Collection[str]) -> None:
     waiting = set(names)
     pids: defaultdict[str, set[int]] = defaultdict(set)
+    rebound: Counter[str] = Counter()
 
     def all_ready() -> bool:
         for instance in runtime.instances():
@@ -48,9 +50,14 @@ def until_ready(runtime: Runtime, names: Collection[str]) -> None:
                 pids[instance.name].add(instance.pid)
             if len(pids[instance.name]) > 2:
                 error = failure(runtime, instance.name, "keeps exiting")
-                runtime.stop(instance.name)  # or it would go on burning a core
-                raise error
-            if runtime.is_ready(instance):
+                rebound[instance.name] += 1
+                restarted = runtime.recover(instance.name)
+                if not restarted or rebound[instance.name] > ATTEMPTS:
+                    raise error
+                waiting.update(restarted)
+                pids.clear()
+                return False
+            if runtime.is_ready(instance) and runtime.owns_ports(instance):
                 waiting.remove(instance.name)
         return not waiting
 

@@ -3,7 +3,6 @@
 import json
 import os
 import pwd
-import resource
 import sys
 from pathlib import Path
 
@@ -12,15 +11,15 @@ DATA = "{data}"  # in an argument: the plan's data folder
 
 def launch(plan_file: Path) -> None:
     plan = json.loads(plan_file.read_bytes())
-    plan_file.with_suffix(".pid").write_text(str(os.getpid()))
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most, 65536) if most > 0 else 10240, most))
-
-    data = plan["data"]
+    _hold_pid_file(plan_file.with_suffix(".pid"))
+    if data := plan["data"]:
+        os.chdir(data)
     if plan["refuses_root"] and os.geteuid() == 0:
         # The home is private to root. An open descriptor lets nobody into this one folder.
         nobody = pwd.getpwnam("nobody")
-        os.chown(data, nobody.pw_uid, nobody.pw_gid)
+        if Path(data).stat().st_uid != nobody.pw_uid:  # it is new, or root has copied it
+            for path in [*Path(data).rglob("*"), data]:
+                os.chown(path, nobody.pw_uid, nobody.pw_gid, follow_symlinks=False)
         descriptor = os.open(data, os.O_RDONLY)
         os.set_inheritable(descriptor, True)
         data = f"/proc/self/fd/{descriptor}"
@@ -30,6 +29,15 @@ def launch(plan_file: Path) -> None:
         os.setuid(nobody.pw_uid)
     arguments = [argument.replace(DATA, data) for argument in plan["arguments"]]
     os.execve(arguments[0], arguments, plan["environment"])
+
+
+def _hold_pid_file(path: Path) -> None:
+    """The lock lasts through exec until the process ends. `processes.py` relies on that."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    # Written over the old number, which needs no free space on the disk.
+    os.ftruncate(descriptor, os.pwrite(descriptor, str(os.getpid()).encode(), 0))
+    os.lockf(descriptor, os.F_TLOCK, 0)
+    os.set_inheritable(descriptor, True)
 
 
 if __name__ == "__main__":

@@ -1,14 +1,16 @@
 """What the official PostgreSQL image does before it starts the server."""
 
+import os
 import shutil
+import sys
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
-
+from shop_lab.errors import ShopError
+from shop_lab.home import Home
+from shop_lab.runtime.local import processes
 from shop_lab.runtime.local.launch import DATA
-from shop_lab.runtime.local.plans import Plan
+from shop_lab.runtime.local.plans import LOCALE, SYSTEM_PATH, Plan
 from shop_lab.runtime.local.programs import program
 from shop_lab.topology import Part
 
@@ -23,24 +25,38 @@ _SCRIPT = """
 """
 
 
-def unlock(folder: Path) -> None:
-    """PostgreSQL takes a killed server for a live one until it is reaped, which may be late."""
-    lock = folder / "data/postmaster.pid"
-    with suppress(FileNotFoundError, ValueError, psutil.NoSuchProcess):
-        holder = psutil.Process(int(lock.read_text().partition("\n")[0]))
-        if holder.status() == psutil.STATUS_ZOMBIE:
-            lock.unlink()
+def unlock(home: Home) -> None:
+    """Remove the lock file of a server that is gone.
+
+    PostgreSQL will not start if the file is empty, or if any process has the number in it. Without
+    the file it still notices a process that is left of the old server, by their shared memory.
+    """
+    if not processes.find(home, "postgres-1"):
+        (home.path / "postgres/data/postmaster.pid").unlink(missing_ok=True)
+
+
+def initdb_options(part: Part, locale: str) -> str:
+    """The entry's options, with `locale` in the place of C.UTF-8.
+
+    Text is still sorted by code point. PostgreSQL's builtin C.UTF-8 would not do: pg_trgm asks the
+    system's locale what a letter is, and under plain C it finds no trigram in a Bengali word.
+    """
+    stated = part.environment["POSTGRES_INITDB_ARGS"]
+    return stated.replace("--locale=C.UTF-8", f"--locale={locale} --lc-collate=C")
 
 
 def create(folder: Path, part: Part, password: str, run: Callable[[str, Plan], None]) -> None:
+    if os.geteuid() == 0 and sys.platform != "linux":  # `launch` needs /proc to run it as nobody
+        raise ShopError("PostgreSQL refuses to run as root. Start the shop without sudo.")
     if (folder / "data").exists():
         return
     shutil.rmtree(folder / "draft", ignore_errors=True)
     environment = {
-        "PATH": "/usr/bin:/bin",
+        "PATH": SYSTEM_PATH,
+        "LANG": LOCALE,
         "BIN": str(Path(program("initdb")).parent),
         "PASSWORD": password,
-        "OPTIONS": part.environment["POSTGRES_INITDB_ARGS"],
+        "OPTIONS": initdb_options(part, LOCALE),
         "DATABASE": part.environment["POSTGRES_DB"],
     }
     arguments = ["/bin/sh", "-c", _SCRIPT, "initdb", DATA]

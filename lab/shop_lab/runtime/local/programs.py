@@ -39,6 +39,7 @@ def install(progress: Progress, packages: tuple[str, ...] = PACKAGES) -> Path:
                 progress(f"Downloading {', '.join(p.split()[0] for p in packages)}, once")
                 shutil.rmtree(prefix, ignore_errors=True)
                 asyncio.run(_download(packages, prefix))
+                os.sync()  # so that a power cut cannot leave the mark without the programs
                 complete.touch()
     finally:
         os.umask(umask)

@@ -1,12 +1,11 @@
 """Run the topology as processes under supervisor. `runtime/__init__.py` describes each method."""
 
-import json
+import re
 import shutil
 import signal
 import subprocess
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 
 import psutil
@@ -16,9 +15,10 @@ from shop_lab.errors import ShopError
 from shop_lab.home import Home, write_whole
 from shop_lab.runtime import Instance, Progress, waiting
 from shop_lab.runtime.base import BaseRuntime
-from shop_lab.runtime.local import logs, postgres, programs
-from shop_lab.runtime.local.plans import Plan, Planner, ports_of
-from shop_lab.runtime.local.supervisor import LAUNCH, PORT, Supervisor, family
+from shop_lab.runtime.local import logs, postgres, processes, programs
+from shop_lab.runtime.local.plans import Plan, Planner, ports_of, require_runnable
+from shop_lab.runtime.local.supervisor import LAUNCH, PORT, PortTaken, Supervisor
+from shop_lab.runtime.ports import ATTEMPTS
 from shop_lab.topology import HTTP_PORT, Part
 
 
@@ -30,7 +30,7 @@ class LocalRuntime(BaseRuntime):
     def down(self) -> None:
         with suppress(ShopError):  # a supervisor that does not answer is ended all the same
             self._stop_all()
-        self._supervisor.end_everything()
+        processes.end_all(self._home)
 
     def delete_data(self) -> None:
         for name in ("postgres", "redis", "mail", "edge", "secrets", "logs", "run"):
@@ -41,10 +41,43 @@ class LocalRuntime(BaseRuntime):
         pids = self._supervisor.pids()
         return [_instance(name, pids.get(name), url) for name, url in self._probe_urls().items()]
 
+    def owns_ports(self, instance: Instance) -> bool:
+        part, ports = topology.parts()[instance.part], self._home.state().ports
+        inside = [HTTP_PORT] if part.is_python else ports_of(part)  # not all serve RPCs
+        wanted = [ports[f"{instance.name}:{port}"] for port in inside]
+        return bool(instance.pid and processes.listens_on(instance.pid, wanted))
+
+    def recover(self, name: str) -> list[str]:
+        super().recover(name)
+        lost = self._claims.replace_taken(name)
+        if not lost:
+            return []
+        old_address = re.compile(rf"127\.0\.0\.1:({'|'.join(map(str, lost))})\b")
+        running, restarted = self._supervisor.pids(), [name]
+        for other in self._names(*topology.parts()):
+            before = Plan.read(self._plan_file(other))
+            if other == name or old_address.search(repr(before)):
+                self.replan(other)
+                if running.get(other) and not self._plan(other).same_as(before):
+                    restarted.append(other)
+        self.stop(*restarted)
+        self._reroute(name, old_address)
+        for each in restarted:
+            self.start(each)
+        return restarted
+
+    def address(self, part: str, port: int) -> str:
+        if not self._supervisor.is_running():  # in a copy, the ports are still the original's
+            self._require_unmoved()
+        return super().address(part, port)
+
     def start(self, name: str) -> None:
+        self._require_unmoved()
         self._claims.release(name)
-        if not self._plan_file(name).exists():
-            self._write_plan(name, self._plan(name))
+        if not Plan.read(self._plan_file(name)):
+            self.replan(name)
+        if name == "postgres-1" and not self._supervisor.pids().get(name):
+            postgres.unlock(self._home)
         self._supervisor.start(name)
 
     def stop(self, *names: str) -> None:
@@ -70,9 +103,10 @@ class LocalRuntime(BaseRuntime):
 
     def replan(self, name: str) -> None:
         """Have its next start use the command and environment that the home's state now has."""
-        self._write_plan(name, self._plan(name))
+        self._plan(name).write(self._plan_file(name))
 
     def scale(self, part: str, replicas: int) -> None:
+        self._require_unmoved()
         before = self._names(part)
         self.stop(*before[replicas:])
         with self._home.changing_state() as state:
@@ -80,13 +114,15 @@ class LocalRuntime(BaseRuntime):
         try:
             self._configure(None, keep=self._names(*topology.parts().keys() - {part}) + before)
             for name in self._names(part)[len(before) :]:
-                self._write_plan(name, self._plan(name))
+                self.replan(name)
                 self.start(name)
         finally:
             self._claims.release()
 
     def build(self) -> None:
-        """A new process reads the source as it is."""
+        """A new process reads the source as it is, if it can be started at all."""
+        self._require_unmoved()
+        self._require_space()
 
     def postgres_program(self, name: str) -> list[str]:
         host, port = self.address("postgres", 5432).split(":")
@@ -96,9 +132,11 @@ class LocalRuntime(BaseRuntime):
         return logs.tail([self._home.path / f"logs/{name}.log" for name in names], lines, follow)
 
     def _prepare(self, port: int | None, progress: Progress) -> None:
+        for part in topology.parts().values():
+            require_runnable(part)
         programs.install(progress)
-        if not self._supervisor.answers():
-            self._supervisor.end_everything()
+        if not (self._supervisor.answers() and self._supervisor.is_current()):
+            self.down()
         self._configure(port)
 
     def _configure(self, port: int | None, keep: list[str] | None = None) -> None:
@@ -109,9 +147,23 @@ class LocalRuntime(BaseRuntime):
         ]
         running = keep or [name for name, pid in self._supervisor.pids().items() if pid]
         running += ["supervisor"] if self._supervisor.is_running() else []
-        self._claims.assign([*wanted, PORT], running, port)
+        # A copy keeps off the original's ports, since each would accept the other's passwords.
+        original = self._supervisor.moved_from()
+        avoid = [*Home(original).state().ports.values()] if original else []
+        self._claims.assign([*wanted, PORT], running, port, avoid)
         self._claims.release("supervisor")
-        self._supervisor.run(self._names(*topology.parts()))
+        for attempts_left in reversed(range(ATTEMPTS)):
+            try:
+                return self._supervisor.run(self._names(*topology.parts()))
+            except PortTaken:
+                if not attempts_left:
+                    raise
+                processes.end(self._home, "supervisor")
+                self._claims.replace_taken("supervisor")
+
+    def _require_unmoved(self) -> None:
+        if before := self._supervisor.moved_from():
+            raise ShopError(f"This shop was moved or copied from {before}. Run `shop up` first.")
 
     def _run_job(self, part: Part) -> None:
         self._run_once(part.name, Planner(self._home).plan(part, part.name))
@@ -120,23 +172,18 @@ class LocalRuntime(BaseRuntime):
         for part in parts:
             if part.name == "postgres":
                 password = self.secret("postgres_password")
-                self._supervisor.end("initdb")
+                processes.end(self._home, "initdb")
                 postgres.create(self._home.folder("postgres"), part, password, self._run_once)
-                postgres.unlock(self._home.folder("postgres"))
         plans = {name: self._plan(name) for name in self._names(*(part.name for part in parts))}
-        self.stop(*(name for name, plan in plans.items() if not self._runs_as(name, plan)))
+        self.stop(*(n for n in plans if not plans[n].same_as(Plan.read(self._plan_file(n)))))
         for name, plan in plans.items():
-            self._write_plan(name, plan)
+            plan.write(self._plan_file(name))
             self.thaw(name)
             self.start(name)
 
-    def _runs_as(self, name: str, plan: Plan) -> bool:
-        file = self._plan_file(name)
-        return file.exists() and plan.same_as(Plan(**json.loads(file.read_bytes())))
-
     def _run_once(self, name: str, plan: Plan) -> None:
-        self._supervisor.end(name)  # it may have outlived a `shop up` that was killed
-        self._write_plan(name, plan)
+        processes.end(self._home, name)  # it may have outlived a `shop up` that was killed
+        plan.write(self._plan_file(name))
         with (self._home.folder("logs") / f"{name}.log").open("w") as log:
             command = [*LAUNCH, str(self._plan_file(name))]
             done = subprocess.run(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
@@ -150,7 +197,7 @@ class LocalRuntime(BaseRuntime):
             with suppress(psutil.NoSuchProcess):
                 first = psutil.Process(pid)
                 first.send_signal(number)  # once stopped, it starts no child behind our back
-                signalled = family(first)
+                signalled = processes.family(first)
         for process in signalled[1:]:
             with suppress(psutil.NoSuchProcess):
                 process.send_signal(number)
@@ -159,14 +206,19 @@ class LocalRuntime(BaseRuntime):
     def _gateway_address(self, name: str) -> str:
         return f"127.0.0.1:{self._home.state().ports[f'{name}:{HTTP_PORT}']}"
 
+    def _reroute(self, name: str, old_address: re.Pattern[str]) -> None:
+        """If the edge knew the instance by that address, give it the new one."""
+        route = self._route_file().read_text()
+        if old_address.search(route):
+            route = old_address.sub(self._gateway_address(name), route)
+            write_whole(self._route_file(), route.encode())
+            self._reload_edge()
+
     def _reload_edge(self) -> None:
         self._signal("edge-1", signal.SIGUSR1)
 
     def _plan(self, name: str) -> Plan:
         return Planner(self._home).plan(topology.parts()[name.rpartition("-")[0]], name)
-
-    def _write_plan(self, name: str, plan: Plan) -> None:
-        write_whole(self._plan_file(name), json.dumps(asdict(plan)).encode())
 
     def _plan_file(self, name: str) -> Path:
         return self._home.folder("run") / f"{name}.json"

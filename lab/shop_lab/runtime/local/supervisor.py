@@ -1,12 +1,11 @@
 """One supervisord for each stack. It restarts what crashes, and keeps the logs."""
 
-import json
 import secrets
 import subprocess
 import sys
 from contextlib import suppress
-from dataclasses import asdict
 from http.client import HTTPException
+from pathlib import Path
 from typing import Any
 from xmlrpc.client import Error, Fault, ServerProxy
 
@@ -15,18 +14,23 @@ import psutil
 from shop_lab.errors import ShopError
 from shop_lab.home import Home, write_whole
 from shop_lab.runtime import waiting
-from shop_lab.runtime.local import launch
-from shop_lab.runtime.local.plans import Plan
+from shop_lab.runtime.local import launch, processes
+from shop_lab.runtime.local.plans import LOCALE, Plan
+
+family = processes.family
 
 PORT = "supervisor:9001"
 LAUNCH = (sys.executable, "-I", "-S", launch.__file__)  # then a plan file
 START_LIMIT = 30  # seconds
+_DAEMON = str(Path(__file__).with_name("supervisord.py"))
+_PORT_TAKEN = "Another program is already listening"
 
 # Paths come in through the environment, since this format cannot quote every character.
+# Its own pid file is not the one that `launch` holds, for writing to that would drop the lock.
 _MAIN = """\
 [supervisord]
 logfile = %(ENV_HOME_FOLDER)s/logs/supervisor.log
-pidfile = %(ENV_HOME_FOLDER)s/run/supervisor.pid
+pidfile = %(ENV_HOME_FOLDER)s/run/supervisord.pid
 nodaemon = true
 silent = true
 childlogdir = %(ENV_HOME_FOLDER)s/logs
@@ -53,25 +57,20 @@ stdout_logfile_backups = 1
 """
 
 
+class PortTaken(ShopError):
+    """Another program bound supervisord's port first."""
+
+
 class Supervisor:
     def __init__(self, home: Home) -> None:
         self._home = home
         self._run = home.path / "run"
-
-    def process(self, name: str) -> psutil.Process | None:
-        """The process that wrote NAME.pid, unless it is gone and its number is someone else's."""
-        with suppress(OSError, ValueError, psutil.Error):
-            pid_file = self._run / f"{name}.pid"
-            process = psutil.Process(int(pid_file.read_text()))
-            born_before = process.create_time() <= pid_file.stat().st_mtime + 2
-            if born_before and _is_alive(process):
-                return process
-        return None
+        self._plan_file = self._run / "supervisor.json"
 
     def is_running(self) -> bool:
-        # Only an `end_everything` that was interrupted leaves it frozen.
+        # Only a `processes.end_all` that was interrupted leaves it frozen.
         with suppress(psutil.NoSuchProcess):
-            process = self.process("supervisor")
+            process = processes.find(self._home, "supervisor")
             return process is not None and process.status() != psutil.STATUS_STOPPED
         return False
 
@@ -80,11 +79,23 @@ class Supervisor:
             return self.is_running() and self._call("getState")["statename"] == "RUNNING"
         return False
 
+    def is_current(self) -> bool:
+        """Whether it was started for this home, checkout and .venv, where they now are."""
+        return self._plan().same_as(Plan.read(self._plan_file))
+
+    def moved_from(self) -> Path | None:
+        """Where the home was at its last start, if it has been moved or copied since."""
+        if plan := Plan.read(self._plan_file):
+            before = Path(plan.environment["HOME_FOLDER"])
+            if before.resolve() != self._home.path.resolve():
+                return before
+        return None
+
     def run(self, names: list[str]) -> None:
         """Have supervisord know exactly these programs. It starts none by itself."""
         self._home.folder("logs")
         password = self._home.folder("run") / "password"
-        if not password.exists():
+        if not self.is_running():
             write_whole(password, secrets.token_hex(16).encode())
         config = _MAIN.format(port=self._home.state().ports[PORT], password=password.read_text())
         for name in names:
@@ -114,63 +125,42 @@ class Supervisor:
         with suppress(Fault):  # not running
             self._call("stopProcess", name, False)
 
-    def end_everything(self) -> None:
-        """Also finds what outlived a supervisord that was itself killed."""
-        if supervisor := self.process("supervisor"):
-            with suppress(psutil.NoSuchProcess):
-                supervisor.suspend()  # so that it restarts nothing meanwhile
-        self.end(*(file.stem for file in self._run.glob("*.pid")))
-
-    def end(self, *names: str) -> None:
-        doomed = [each for name in names for each in family(self.process(name))]
-        for process in doomed:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
-        waiting.until(lambda: not any(map(_is_alive, doomed)), 10)
-        for name in names:
-            (self._run / f"{name}.pid").unlink(missing_ok=True)
-
-    def _spawn(self) -> None:
-        """Through `launch`, which notes the pid at once: an interrupted start loses no process."""
+    def _plan(self) -> Plan:
         environment = {
             "HOME_FOLDER": str(self._home.path),
             "PYTHON": sys.executable,
             "LAUNCH": launch.__file__,
-            "LANG": "C.UTF-8",
+            "LANG": LOCALE,
         }
-        command = [sys.executable, "-m", "supervisor.supervisord", "-c", "supervisord.conf"]
-        plan = json.dumps(asdict(Plan(command, environment)))
-        write_whole(self._run / "supervisor.json", plan.encode())
+        return Plan([sys.executable, "-I", _DAEMON, "-c", "supervisord.conf"], environment)
+
+    def _spawn(self) -> None:
+        """Through `launch`, which notes the pid at once: an interrupted start loses no process."""
+
+        def serves() -> bool:
+            process, port = processes.find(self._home, "supervisor"), self._home.state().ports[PORT]
+            if _PORT_TAKEN in errors.read_text():
+                raise PortTaken(f"Another program has taken supervisor's port, {port}.")
+            return bool(process and processes.listens_on(process.pid, [port]) and self.answers())
+
+        self._plan().write(self._plan_file)
         errors = self._home.path / "logs/supervisor-errors.log"
         with errors.open("w") as log:
-            detached = ["/bin/sh", "-c", '"$@" &', "sh", *LAUNCH, "supervisor.json"]
+            detached = ["/bin/sh", "-c", '"$@" &', "sh", *LAUNCH, self._plan_file.name]
             subprocess.run(
                 detached, cwd=self._run, stdout=log, stderr=log, umask=0o077, start_new_session=True
             )
-        if not waiting.until(self.answers, START_LIMIT):
+        if not waiting.until(serves, START_LIMIT):
             raise ShopError(f"supervisor did not start:\n{errors.read_text()}")
 
     def _call(self, method: str, *arguments: object) -> Any:
-        password, port = (self._run / "password").read_text(), self._home.state().ports[PORT]
         try:
+            password, port = (self._run / "password").read_text(), self._home.state().ports[PORT]
             with ServerProxy(f"http://shop:{password}@127.0.0.1:{port}/RPC2") as server:
                 return getattr(server.supervisor, method)(*arguments)
         except Fault:
             raise
-        except (OSError, HTTPException, Error) as error:
+        except (OSError, KeyError, ValueError, HTTPException, Error) as error:
             raise ShopError(
                 "supervisor does not answer. Run `shop down`, then `shop up`."
             ) from error
-
-
-def family(process: psutil.Process | None) -> list[psutil.Process]:
-    """PostgreSQL is many processes, and a signal to the first leaves the others serving."""
-    with suppress(psutil.NoSuchProcess):
-        return [process, *process.children(recursive=True)] if process else []
-    return []
-
-
-def _is_alive(process: psutil.Process) -> bool:
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
