@@ -9,15 +9,19 @@ from shop.rewards.v1 import rewards_pb2 as pb
 
 from shop_lab.stack import Stack
 
+STORED = """SELECT id, total FROM account.accounts JOIN rewards.points ON customer_id = id
+            WHERE email = $1"""
+
 
 async def points(stack, email):
     postgres = await asyncpg.connect(stack.database_url())
-    account = await postgres.fetchval("SELECT id FROM account.accounts WHERE email = $1", email)
+    account, stored = await postgres.fetchrow(STORED, email)
     await postgres.close()
-    (address,) = (e.rpc_address for e in stack.switches.registry() if e.service == "rewards")
+    if stack.home.state().runtime == "compose":  # where the private keys stay in the containers
+        return stored
     keys = map(stack.runtime.secret, ("ca.pem", "gateway.key", "gateway.pem"))
     async with grpc.aio.secure_channel(
-        address,
+        stack.runtime.address("rewards", 50051),
         grpc.ssl_channel_credentials(*(each.encode() for each in keys)),
         options=[("grpc.ssl_target_name_override", "rewards"), ("grpc.enable_http_proxy", 0)],
     ) as channel:
