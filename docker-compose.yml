@@ -206,6 +206,20 @@ services:
     depends_on:
       keys: {condition: service_completed_successfully}
 
+  # ---- Renews the certificates while the shop runs. On the local runtime the agent does.
+  renewer:
+    <<: *image
+    profiles: [] # Compose always runs it, and `shop` lists no entry with this key as a part
+    restart: unless-stopped
+    command: [sh, /app/deploy/renew.sh]
+    user: "0"
+    read_only: true
+    network_mode: none # it can read the authority's key
+    environment: {SHOP_INSTANCE: renewer}
+    volumes: [secrets:/secrets]
+    depends_on:
+      keys: {condition: service_completed_successfully}
+
   # ---- Run once at each start, in this order
   keys:
     <<: *image

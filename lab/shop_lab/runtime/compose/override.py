@@ -35,6 +35,7 @@ def document(name: str, state: State, route: Path) -> str:
                 "container_name": f"{name}-{instance}",
                 "deploy": {"replicas": min(replicas, 1)},
             }
+    entries["renewer"] = {"image": state.image}
     # The folder, since a file that is replaced would keep its old content in the container.
     entries["edge"]["volumes"] = [
         {"type": "bind", "source": str(route.parent), "target": "/route", "read_only": True}

@@ -128,9 +128,10 @@ class ComposeRuntime(BaseRuntime):
             raise waiting.failure(self, part.name, "failed")
         if part.name == "keys":
             self._copy_secrets(container)
+            self._create(["renewer"])
 
     def _copy_secrets(self, container: str) -> None:
-        """`shop` signs in to the stores and watches the certificates. Private keys stay behind."""
+        """`shop` signs in to the stores. Private keys stay behind."""
         folder = self._home.folder("secrets") / "keys"
         folder.mkdir(exist_ok=True)
         archive = docker.output("cp", f"{container}:/secrets/keys", "-")
