@@ -13,7 +13,7 @@ from locust import LoadTestShape, events
 from locust.env import Environment
 from locust.runners import WORKER_REPORT_INTERVAL, MasterRunner, WorkerRunner
 
-from kit import table
+from kit import open_files, table
 from kit.shelves import ShopNotReady, shelves, stock_own_goods
 from kit.shopper import ANSWER_WITHIN
 from kit.tally import SERVED, Outcome, Stretch, tally
@@ -61,6 +61,7 @@ class Plan(LoadTestShape):
 
     def __init__(self) -> None:
         super().__init__()
+        open_files.raise_limit()
         self.began: list[tuple[str, float]] = []  # each stage so far, and when
         self.ended: float | None = None
         self._shown_until = 0.0
@@ -72,7 +73,8 @@ class Plan(LoadTestShape):
         if not self.began and not self._open_shop():
             return None
         now = time.time()
-        stage = None if self.ended or self.has_seen_enough() else self._stage_now()
+        starved = tally.between(now - 2 - self._report_delay, now).counts[open_files.OUT_OF_FILES]
+        stage = None if self.ended or starved or self.has_seen_enough() else self._stage_now()
         if stage:
             if not self.began or self.began[-1][0] != stage.name:
                 self.began.append((stage.name, now))
@@ -172,7 +174,9 @@ class Plan(LoadTestShape):
             *self.findings(stages, whole),
             *([f"FAILED: {miss}." for miss in misses] or ["Every threshold was met."]),
         ]
-        self._environment.process_exit_code = 1 if misses else 0
+        if starved := whole.counts[open_files.OUT_OF_FILES]:
+            self._verdict = [f"FAILED: {open_files.explanation()}."]
+        self._environment.process_exit_code = 1 if misses or starved else 0
         self.began, self.ended = [], None
         if not self.options.headless:
             print("", *self._verdict, sep="\n", flush=True)

@@ -62,7 +62,10 @@ def ask(host: str, method: str, path: str, body: Any = None, token: str = "") ->
     """A request outside the test, which no figure counts."""
     headers = {"Authorization": f"Bearer {token}"} if token else {}
     try:
-        answer = requests.request(method, host + API + path, json=body, headers=headers, timeout=10)
+        with requests.Session() as session:
+            session.trust_env = False  # straight to the shop, as the load goes, past any HTTP_PROXY
+            url = host + API + path
+            answer = session.request(method, url, json=body, headers=headers, timeout=10)
         answer.raise_for_status()
         return answer.json()
     except requests.RequestException as error:

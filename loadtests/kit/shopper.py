@@ -15,6 +15,7 @@ from urllib.parse import quote
 import gevent
 from locust import FastHttpUser, task
 
+from kit import open_files
 from kit.shelves import API, shelves
 from kit.tally import Outcome, tally
 
@@ -126,7 +127,10 @@ class Shopper(FastHttpUser):
         with response:
             response.request_meta["response_time"] = (time.time() - due) * 1000
             outcome = _judge(response)
-            if outcome is Outcome.FAILED:
+            if open_files.ran_out(getattr(response, "error", None)):
+                tally.count(open_files.OUT_OF_FILES, due)
+                response.failure("the load generator ran out of open files")
+            elif outcome is Outcome.FAILED:
                 response.failure(_cause(response))
             else:
                 response.success()

@@ -1,6 +1,7 @@
 """Time a stretch of load, and charge it the CPU and memory of the processes that served it."""
 
 import asyncio
+import sys
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -71,12 +72,17 @@ class Meter:
         )
 
     def megabytes(self) -> float:
-        """Proportional set size, which counts a shared page once."""
+        """Proportional set size, which counts a shared page once.
+
+        Only Linux has it. macOS gives the resident size, and nothing more without root.
+        """
         total = 0
         for _, process in self._processes():
             with suppress(psutil.NoSuchProcess):
-                memory = process.memory_full_info()
-                total += getattr(memory, "pss", memory.uss)
+                if sys.platform == "linux":
+                    total += process.memory_full_info().pss
+                else:
+                    total += process.memory_info().rss
         return round(total / 2**20)
 
     async def _sql(self) -> tuple[float, float]:

@@ -1,6 +1,8 @@
 """HTTP/1.1 over kept connections, at a tenth of a general client's CPU. It never retries."""
 
 import asyncio
+import errno
+import resource
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, cast
@@ -9,7 +11,18 @@ from urllib.parse import urlsplit
 import httptools
 import orjson
 
+from shop_lab.errors import ShopError
+
 NO_ANSWER = 0  # the status of a request that timed out or lost its connection
+
+
+class OutOfFiles(ShopError):
+    def __str__(self) -> str:
+        limit, _ = resource.getrlimit(resource.RLIMIT_NOFILE)
+        return (
+            f"The load generator reached its own limit of {limit:,} open files, so this run says "
+            "nothing about the shop. Raise `ulimit -Hn`, or send less."
+        )
 
 
 @dataclass(slots=True)
@@ -83,7 +96,9 @@ class Client:
             head += f"content-type: application/json\r\ncontent-length: {len(content)}\r\n"
         try:
             connection = self._kept() or await self._connect()
-        except OSError:
+        except OSError as error:
+            if error.errno == errno.EMFILE:
+                raise OutOfFiles from None
             return Reply()
         loop = asyncio.get_running_loop()
         connection.answer = answer = loop.create_future()
