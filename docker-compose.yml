@@ -16,6 +16,12 @@ x-environment: &environment
   SHOP_PUBLIC_URL: http://127.0.0.1:${SHOP_PORT:-8080}
   SHOP_REDIS_URL: redis://redis:6379
   SHOP_DATABASE_URL: postgresql://postgres:5432/shop
+  # Docker copies the proxies of its own configuration into every container, and they cannot reach
+  # the stack's names. HTTPS_PROXY stays, for a collector outside.
+  HTTP_PROXY: ""
+  http_proxy: ""
+  ALL_PROXY: ""
+  all_proxy: ""
   OTEL_EXPORTER_OTLP_ENDPOINT: ${OTEL_EXPORTER_OTLP_ENDPOINT:-http://lab:8000}
   OTEL_EXPORTER_OTLP_TRACES_ENDPOINT: ${OTEL_EXPORTER_OTLP_TRACES_ENDPOINT:-}
   OTEL_EXPORTER_OTLP_HEADERS: ${OTEL_EXPORTER_OTLP_HEADERS:-}
@@ -194,7 +200,7 @@ services:
       keys: {condition: service_completed_successfully}
     healthcheck:
       <<: *healthcheck
-      test: [CMD, pg_isready, -h, 127.0.0.1]
+      test: [CMD, pg_isready, -h, 127.0.0.1, -U, postgres, -d, shop]
 
   redis:
     image: redis:8.10.1

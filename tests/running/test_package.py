@@ -17,7 +17,7 @@ from tests.running.checkout import Checkout, processes_of
 pytestmark = pytest.mark.long
 
 UV = Path(sys.executable).with_name("uv")
-DIGEST = "from shop_lab.runtime.compose import images; print(images._digest())"
+DIGEST = "from shop_lab.runtime.compose import sources as s; print(s.digest(s.of_image()))"
 
 
 def run(*command, **options):

@@ -3,13 +3,13 @@
 So unchanged code is never built twice and restarts nothing, and two checkouts share no tag.
 """
 
-import hashlib
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 
 from shop_lab import project, topology
 from shop_lab.runtime import Progress
-from shop_lab.runtime.compose import docker
+from shop_lab.runtime.compose import docker, sources
 
 
 def provide(progress: Progress) -> str:
@@ -19,11 +19,29 @@ def provide(progress: Progress) -> str:
         if not exists(image):
             progress(f"Pulling {image}, once")
             docker.run("pull", "--quiet", image)
-    tag = f"bazarghar:{_digest()}"
+    tag = f"bazarghar:{sources.digest(sources.of_image())}"
     if not exists(tag):
         progress("Building the image")
         docker.run("build", "--tag", tag, project.ROOT)
     return tag
+
+
+def part_tags(stack: str) -> dict[str, str]:
+    """A part keeps the image that it has, until a file that it runs has changed."""
+    return {
+        part.name: f"{stack}-{part.name}:{sources.digest(sources.of_command(part.command))}"
+        for part in topology.parts().values()
+        if part.is_python and not part.one_shot
+    }
+
+
+def add_new_tags(image: str, tags: Iterable[str], stack: str) -> None:
+    for tag in set(tags) - set(tags_of(stack)):
+        docker.run("tag", image, tag)
+
+
+def tags_of(stack: str) -> list[str]:
+    return docker.run("images", "--format={{.Repository}}:{{.Tag}}", f"{stack}-*").split()
 
 
 def exists(image: str) -> bool:
@@ -37,13 +55,3 @@ def discard(image: str) -> None:
 
 def base() -> str:
     return str(re.findall(r"^FROM (\S+)", (project.ROOT / "Dockerfile").read_text(), re.M)[0])
-
-
-def _digest() -> str:
-    admitted = re.findall(r"^!(.+)", (project.ROOT / ".dockerignore").read_text(), re.M)
-    digest = hashlib.sha256()
-    for top in (project.ROOT / name for name in ["Dockerfile", *admitted]):
-        for file in sorted([top, *top.rglob("*")]):
-            if file.is_file() and file.parent.name != "__pycache__":
-                digest.update(bytes(file.relative_to(project.ROOT)) + b"\0" + file.read_bytes())
-    return digest.hexdigest()[:12]

@@ -26,12 +26,15 @@ def port_of(part: Part) -> int:
     return _PORTS.get(part.name, HTTP_PORT)
 
 
-def document(name: str, state: State, route: Path) -> str:
+def document(name: str, state: State, route: Path, images: dict[str, str]) -> str:
+    """`images` has the parts that may run an older image than the current one."""
     entries: dict[str, dict[str, Any]] = {}
     for part in topology.parts().values():
+        replaced = part.name in state.commands  # the other command may run any file
+        image = state.image if replaced else images.get(part.name, state.image)
         replicas = state.replicas.get(part.name, part.replicas)
         for instance in (f"{part.name}-{n}" for n in range(1, max(replicas, 1) + 1)):
-            entries[entry_of(instance)] = _entry(part, instance, state) | {
+            entries[entry_of(instance)] = _entry(part, instance, state, image) | {
                 "container_name": f"{name}-{instance}",
                 "deploy": {"replicas": min(replicas, 1)},
             }
@@ -45,10 +48,10 @@ def document(name: str, state: State, route: Path) -> str:
     return "# Written by `shop`, which will write it again.\n" + text.replace("$", "$$")
 
 
-def _entry(part: Part, instance: str, state: State) -> dict[str, Any]:
+def _entry(part: Part, instance: str, state: State, image: str | None) -> dict[str, Any]:
     entry: dict[str, Any] = {"environment": {}}
     if part.is_python:
-        entry |= {"image": state.image, "build": _Reset()}
+        entry |= {"image": image, "build": _Reset()}
         entry["environment"] = {
             "SHOP_INSTANCE": instance,
             "SHOP_PUBLIC_URL": f"http://127.0.0.1:{state.ports[SHOP]}",

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import shutil
 import subprocess
 import tarfile
@@ -25,6 +26,7 @@ class ComposeRuntime(BaseRuntime):
         digest = hashlib.sha256(bytes(home.path.resolve())).hexdigest()[:6]
         self._project = home.state().project or f"bazarghar-{digest}"
         self._override = home.path / "compose/override.yml"
+        self._images = home.path / "compose/images.json"  # the tag of each part
 
     def down(self) -> None:
         self._stop_all()
@@ -32,6 +34,8 @@ class ComposeRuntime(BaseRuntime):
 
     def delete_data(self) -> None:
         self._remove("--volumes")
+        for tag in images.tags_of(self._project):
+            images.discard(tag)
         if image := self._home.state().image:
             images.discard(image)
         checkout.unlink(self._override)
@@ -100,9 +104,13 @@ class ComposeRuntime(BaseRuntime):
         checkout.link(self._override)
 
     def _use_current_code(self, progress: Progress) -> None:
+        tags = images.part_tags(self._project)  # first, since a file may be edited during the build
         image = images.provide(progress)
+        images.add_new_tags(image, tags.values(), self._project)
         with self._home.changing_state() as state:
             state.project, state.image = self._project, image
+        self._home.folder("compose")
+        write_whole(self._images, json.dumps(tags).encode())
 
     def _configure(self, port: int | None, keep: list[str]) -> None:
         """Assign ports, but leave alone those of `keep`, and tell Compose of every instance."""
@@ -113,7 +121,8 @@ class ComposeRuntime(BaseRuntime):
 
     def _write_override(self) -> None:
         self._home.folder("compose")
-        text = override.document(self._project, self._home.state(), self._route_file())
+        tags = json.loads(self._images.read_bytes()) if self._images.exists() else {}
+        text = override.document(self._project, self._home.state(), self._route_file(), tags)
         write_whole(self._override, text.encode())
 
     def _launch(self, parts: list[Part]) -> None:
