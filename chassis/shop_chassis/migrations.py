@@ -7,6 +7,7 @@ migration that fails changes nothing.
 from pathlib import Path
 
 import asyncpg
+from asyncpg import Connection
 
 from shop_chassis.database import Database
 from shop_chassis.telemetry.logs import log
@@ -19,28 +20,34 @@ class MigrationFailed(Exception):
 
 
 async def migrate(database: Database, folders: list[Path]) -> None:
+    async with database.transaction("migrate", TIME_LIMIT) as connection:
+        applied = await apply_pending(connection, folders)
+    if applied:
+        log.info("migrated", files=applied)
+
+
+async def apply_pending(connection: Connection, folders: list[Path]) -> list[str]:
+    """In the caller's transaction and its current schema. Returns the names of the files."""
     files = {
         f"{folder.parent.name}/{file.name}": file.read_text(encoding="utf-8")
         for folder in folders
         for file in sorted(folder.glob("*.sql"))
     }
-    async with database.transaction("migrate", TIME_LIMIT) as connection:
-        await connection.execute("""
-            SET LOCAL lock_timeout = 0;
-            SELECT pg_advisory_xact_lock(hashtext(current_schema()));
-            CREATE TABLE IF NOT EXISTS migrations (
-                name text PRIMARY KEY,
-                applied_at timestamptz NOT NULL DEFAULT now()
-            )""")
-        applied = {row["name"] for row in await connection.fetch("SELECT name FROM migrations")}
-        pending = [name for name in files if name not in applied]
-        for name in pending:
-            try:
-                await connection.execute(files[name])
-            except asyncpg.PostgresError as error:
-                if connection.is_closed():
-                    raise
-                raise MigrationFailed(f"{name}: {error}") from None
-            await connection.execute("INSERT INTO migrations (name) VALUES ($1)", name)
-    if pending:
-        log.info("migrated", files=pending)
+    await connection.execute("""
+        SET LOCAL lock_timeout = 0;
+        SELECT pg_advisory_xact_lock(hashtext(current_schema()));
+        CREATE TABLE IF NOT EXISTS migrations (
+            name text PRIMARY KEY,
+            applied_at timestamptz NOT NULL DEFAULT now()
+        )""")
+    applied = {row["name"] for row in await connection.fetch("SELECT name FROM migrations")}
+    pending = [name for name in files if name not in applied]
+    for name in pending:
+        try:
+            await connection.execute(files[name])
+        except asyncpg.PostgresError as error:
+            if connection.is_closed():
+                raise
+            raise MigrationFailed(f"{name}: {error}") from None
+        await connection.execute("INSERT INTO migrations (name) VALUES ($1)", name)
+    return pending

@@ -1,12 +1,14 @@
 """The outbox, relay, consumer and inbox, one round at a time, on real Postgres and Redis."""
 
+import asyncio
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
-from google.protobuf.wrappers_pb2 import StringValue
+from google.protobuf.wrappers_pb2 import BoolValue, StringValue
 
 from shop_chassis.errors import Unavailable
-from shop_chassis.events import consumer, stream
+from shop_chassis.events import attempt, consumer, dead_letters, stream
 from shop_chassis.events.consumer import Consumer
 from shop_chassis.events.inbox import Inbox
 from shop_chassis.events.outbox import Outbox
@@ -26,6 +28,8 @@ class Road:
         self.redis = redis
         self.relay = Relay(self.name, database, redis, Faults("", ""), retention=timedelta(0))
         self.outage = False
+        self.outages = 0
+        self.trouble = None  # runs in the handler, with its connection and its words
         self._scratch_database = scratch_database
 
     async def emit(self, *words, fail=False):
@@ -48,6 +52,8 @@ class Road:
                 if self.outage:
                     raise Unavailable("postgres", "down")
                 assert event.message.value != "poison"
+            if self.trouble:
+                await self.trouble(connection, [event.message.value for event in events])
 
         inbox = Inbox(self.name, database, {StringValue: handle})
         return Consumer(self.name, group, instance, self.redis, inbox, Faults("", ""))
@@ -172,3 +178,142 @@ async def test_the_relay_s_upkeep_does_not_read_what_a_stopped_consumer_holds_ba
         before = await meter.entries_read()
         await relay.maintain()
         assert await meter.entries_read() - before < 50
+
+
+async def test_a_declared_subscriber_that_has_never_started_misses_nothing(road):
+    await road.database.write("declare", "INSERT INTO subscribers VALUES ('late')")
+    _, early = await road.subscribe("early")
+    await road.emit("paid")
+    for _ in range(3):
+        await road.relay.publish()
+        await early.consume()
+        await road.relay.maintain()
+    database, late = await road.subscribe("late")
+    await late.consume()
+    assert await column(database, "effects") == ["paid"]
+
+
+async def test_a_consumer_that_is_added_later_gets_what_the_outbox_still_holds(road):
+    road.relay = Relay(road.name, road.database, road.redis, Faults("", ""))
+    first_database, first = await road.subscribe("first")
+    await road.emit("paid")
+    await road.relay.publish()
+    await first.consume()
+    await road.relay.maintain()
+    assert await road.redis.xlen(stream.stream_key(road.name)) == 0
+
+    database, added = await road.subscribe("added")
+    await road.relay.maintain()
+    await road.relay.publish()
+    await added.consume()
+    await first.consume()
+    assert await column(database, "effects") == await column(first_database, "effects") == ["paid"]
+
+
+async def test_an_event_that_no_handler_wants_is_recorded_as_received(road):
+    database, reader = await road.subscribe("a")
+    async with Outbox(road.database, lambda: None).transaction("emit") as (_, events):
+        events.add(BoolValue(value=True))
+    await road.relay.publish()
+    await reader.consume()
+    assert await column(database, "inbox", "event_id") == await column(
+        road.database, "outbox", "id"
+    )
+
+
+async def test_a_discarded_letter_is_kept_on_record_and_never_applied(road):
+    database, reader = await road.subscribe("a")
+    await road.emit("poison")
+    await road.relay.publish()
+    await reader.consume()
+    sql = "SELECT event_id, type, body, traceparent, created_at FROM dead_letters"
+    replay = stream.Envelope(*(await database.read("test", sql))[0], replay_for="a")
+    for envelope in replace(replay, type=dead_letters.DISCARD), replay:
+        await road.redis.xadd(stream.stream_key(road.name), envelope.fields())
+    await road.publish_again()
+    await reader.consume()
+    assert await column(database, "discarded_letters", "event_id") == [replay.id]
+    assert await column(database, "dead_letters", "error") == []
+
+
+@pytest.fixture
+def short_limit(monkeypatch):
+    monkeypatch.setattr(attempt, "TIME_LIMIT", 0.2)
+
+
+async def deliver(road, *words):
+    """Retries as the service's loop does. Returns the effects, and the dead letters' errors."""
+    database, reader = await road.subscribe("a")
+    await road.emit(*words)
+    await road.relay.publish()
+    while road.outages < 20:
+        try:
+            await reader.consume()
+            break
+        except Unavailable:
+            road.outages += 1
+    return await column(database, "effects"), await column(database, "dead_letters", "error")
+
+
+async def test_a_batch_that_is_too_slow_is_applied_in_parts(road, short_limit):
+    async def slow_for_many(connection, words):
+        await connection.execute("SELECT pg_sleep($1)", 60 if len(words) > 2 else 0)
+
+    road.trouble = slow_for_many
+    assert await deliver(road, *"abcdefghij") == (list("abcdefghij"), [])
+
+
+@pytest.mark.parametrize(
+    ("fail", "error"),
+    [
+        (lambda c: c.execute("SELECT pg_sleep(60)"), "ran out of time"),
+        (lambda _: asyncio.Event().wait(), "ran out of time"),
+        (lambda c: c.execute("SELECT $1::int, $2::int", 1), "InterfaceError"),
+        (lambda _: asyncio.to_thread(open, ""), "FileNotFoundError"),
+    ],
+    ids=["slow query", "hangs", "misuses the driver", "raises OSError"],
+)
+async def test_an_event_that_only_looks_like_an_outage_blocks_no_other(
+    road, short_limit, fail, error
+):
+    async def trouble(connection, words):
+        if "bad" in words:
+            await fail(connection)
+
+    road.trouble = trouble
+    effects, (letter,) = await deliver(road, "one", "bad", "two")
+    assert effects == ["one", "two"]
+    assert error in letter
+
+
+@pytest.mark.parametrize(
+    "strike",
+    [
+        "SELECT pg_terminate_backend(pg_backend_pid())",
+        *(
+            f"DO $$ BEGIN RAISE {condition}; END $$"
+            for condition in ("lock_not_available", "deadlock_detected", "disk_full")
+        ),
+    ],
+)
+async def test_an_outage_inside_the_handler_makes_no_dead_letter(road, strike):
+    async def trouble(connection, _):
+        if road.outages < 5:
+            await connection.execute(strike)
+
+    road.trouble = trouble
+    assert await deliver(road, "paid") == (["paid"], [])
+    assert road.outages == 5
+
+
+async def test_a_slow_replica_keeps_its_entries(road, monkeypatch):
+    monkeypatch.setattr(consumer, "RENEW_EVERY", 0.01)
+
+    async def trouble(*_):
+        await asyncio.sleep(0.3)
+        key = stream.stream_key(road.name)
+        _, claimed, _ = await road.redis.xautoclaim(key, "a", "second", 250)
+        assert claimed == []
+
+    road.trouble = trouble
+    assert await deliver(road, "paid") == (["paid"], [])

@@ -2,26 +2,32 @@
 
 Entries that were taken and never acknowledged, by a replica that died or froze, are claimed
 after a few seconds. The inbox makes it harmless if that replica wakes up and applies them too.
+A replica that is only slow renews its claim, and keeps them.
 """
 
+import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import datetime
 from typing import Any
 
 from redis.asyncio import Redis
 from redis.exceptions import ResponseError
 
+from shop_chassis.errors import Unavailable
 from shop_chassis.events import stream
 from shop_chassis.events.inbox import Inbox
 from shop_chassis.events.stream import Envelope
 from shop_chassis.faults import Faults
 from shop_chassis.redis_client import redis_errors
+from shop_chassis.tasks import spawn
 from shop_chassis.telemetry import metrics
 from shop_chassis.telemetry.logs import log
 
 BATCH = 500
 BLOCK_MS = 1000  # well below the connection's timeout
 ABANDONED_AFTER_MS = 3000
+RENEW_EVERY = 1.0  # seconds
 
 Entries = list[tuple[bytes, dict[bytes, bytes]]]
 
@@ -95,11 +101,25 @@ class Consumer:
                 envelopes.append(Envelope.from_fields(fields))
             except (KeyError, ValueError):
                 log.error("skipped a stream entry that no relay wrote", entry=entry_id.decode())
-        await self._inbox.receive([e for e in envelopes if e.replay_for in ("", self._group)])
+        entry_ids = [entry_id for entry_id, _ in entries]
+        renewing = spawn(self._keep_claim(entry_ids))
+        try:
+            await self._inbox.receive([e for e in envelopes if e.replay_for in ("", self._group)])
+        finally:
+            renewing.cancel()
         metrics.events.labels(self._producer, self._group).inc(len(envelopes))
         if self._on_commit:
             self._on_commit()
         self._faults.passing("before", "inbox.ack")
         with redis_errors():
-            await self._redis.xack(self._stream, self._group, *(id_ for id_, _ in entries))
+            await self._redis.xack(self._stream, self._group, *entry_ids)
         self._faults.passing("after", "inbox.ack")
+
+    async def _keep_claim(self, entry_ids: list[Any]) -> None:
+        """Claiming an entry again sets its idle time back to zero."""
+        while True:
+            await asyncio.sleep(RENEW_EVERY)
+            with suppress(Unavailable), redis_errors():
+                await self._redis.xclaim(
+                    self._stream, self._group, self._instance, 0, entry_ids, justid=True
+                )

@@ -1,10 +1,15 @@
 """The inbox turns "delivered at least once" into "took effect exactly once".
 
 An event's id is recorded in the same transaction as its effect, so a second delivery finds the
-id and does nothing. An event whose handler keeps failing becomes a dead letter, and the others
-carry on. An outage is not the event's fault, and never makes a dead letter.
+id and does nothing. A batch that fails or runs out of time is split. An event that keeps doing so
+alone becomes a dead letter, and the others carry on. An outage is not the event's fault, and
+never makes a dead letter.
+
+Events that no handler wants are recorded too, so an audit can tell what has arrived without
+knowing the consumer's code.
 """
 
+import math
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
@@ -17,6 +22,8 @@ from opentelemetry.trace import SpanKind
 
 from shop_chassis.database import Database
 from shop_chassis.errors import Unavailable
+from shop_chassis.events import dead_letters
+from shop_chassis.events.attempt import Attempt, describe
 from shop_chassis.events.stream import Envelope
 from shop_chassis.telemetry import tracing
 from shop_chassis.telemetry.logs import log
@@ -24,6 +31,7 @@ from shop_chassis.telemetry.logs import log
 M = TypeVar("M", bound=Message)
 
 TRIES = 3
+SPLIT_INTO = 8  # not 2, since each round with an event that hangs costs the whole time limit
 PRUNE_BATCH = 10_000
 
 
@@ -60,24 +68,18 @@ class Inbox:
         self._producer = producer
         self._database = database
         self._handlers = {kind.DESCRIPTOR.full_name: (kind, h) for kind, h in handlers.items()}
+        # The errors of each batch in hand. They outlast an outage, or two replicas that wait for
+        # each other's locks would start from the whole batch again and again.
+        self._errors: dict[tuple[UUID, ...], list[str]] = {}
 
     async def receive(self, envelopes: list[Envelope]) -> None:
         """Returns once each event has taken effect, now or earlier, or is a dead letter."""
-        wanted = [each for each in envelopes if each.type in self._handlers]
-        if not wanted:
-            return None
-        for _ in range(TRIES if len(wanted) == 1 else 1):
-            try:
-                return await self._apply(wanted)
-            except Unavailable:
-                raise
-            except Exception as error:
-                failure = error
-        if len(wanted) == 1:
-            await self._bury(wanted[0], failure)
-        else:
-            await self.receive(wanted[: len(wanted) // 2])
-            await self.receive(wanted[len(wanted) // 2 :])
+        if discarded := [each.id for each in envelopes if each.type == dead_letters.DISCARD]:
+            async with self._database.transaction("inbox.discard") as connection:
+                await dead_letters.discard(connection, discarded)
+        # A replay that no handler wants must leave its dead letter in place.
+        if events := [e for e in envelopes if e.type in self._handlers or not e.replay_for]:
+            await self._apply_or_split(events, is_part=False)
 
     async def prune(self, horizon: datetime) -> bool:
         """Forget ids from before `horizon`. The horizon itself then keeps their copies out."""
@@ -95,40 +97,54 @@ class Inbox:
         )
         return len(rows) == PRUNE_BATCH
 
-    async def _apply(self, envelopes: list[Envelope]) -> None:
-        parents = {i: each.traceparent for i, each in enumerate(envelopes) if each.traceparent}
+    async def _apply_or_split(self, envelopes: list[Envelope], *, is_part: bool) -> None:
+        batch = tuple(each.id for each in envelopes)
+        errors = self._errors.get(batch, [])
+        while len(errors) < (TRIES if len(batch) == 1 else 1):
+            try:
+                await self._apply(envelopes, is_retry=is_part or bool(errors))
+                break
+            except Unavailable:
+                raise
+            except Exception as error:
+                errors = self._errors[batch] = [*errors, describe(error)]
+                log.warning("could not apply events", count=len(batch), error=errors[-1])
+        else:
+            await self._split_or_bury(envelopes, errors[-1])
+        self._errors.pop(batch, None)
+
+    async def _split_or_bury(self, envelopes: list[Envelope], error: str) -> None:
+        if len(envelopes) > 1:
+            size = math.ceil(len(envelopes) / SPLIT_INTO)
+            for start in range(0, len(envelopes), size):
+                await self._apply_or_split(envelopes[start : start + size], is_part=True)
+            return
+        async with self._database.transaction("inbox.bury") as connection:
+            if await self._admit(connection, envelopes):  # or another replica has dealt with it
+                await dead_letters.add(connection, self._producer, envelopes[0], error)
+
+    async def _apply(self, envelopes: list[Envelope], *, is_retry: bool) -> None:
+        wanted = [each for each in envelopes if each.type in self._handlers]
+        parents = {i: each.traceparent for i, each in enumerate(wanted) if each.traceparent}
+        attempt = Attempt(self._database, is_retry=is_retry)
         with tracing.resume_batch(f"consume {self._producer} events", parents, SpanKind.CONSUMER):
             parents = tracing.batch_parents()
-            async with self._database.transaction("inbox.apply") as connection:
-                columns = ((e.id, e.created_at, bool(e.replay_for)) for e in envelopes)
-                rows = await connection.fetch(_ADMIT, self._producer, *zip(*columns, strict=True))
-                unseen = {row["event_id"] for row in rows}
+            async with attempt.transaction("inbox.apply") as connection:
+                unseen = await self._admit(connection, envelopes)
                 events: dict[str, list[Event[Any]]] = {name: [] for name in self._handlers}
-                for i, each in enumerate(envelopes):
+                for i, each in enumerate(wanted):
                     if each.id in unseen:
                         unseen.remove(each.id)  # a batch may hold one event twice
                         message = self._handlers[each.type][0].FromString(each.body)
                         event = Event(each.id, message, each.created_at, parents.get(i, ""))
                         events[each.type].append(event)
-                for name, batch in events.items():
-                    if batch:
-                        await self._handlers[name][1](connection, batch)
+                async with attempt.handling():
+                    for name, batch in events.items():
+                        if batch:
+                            await self._handlers[name][1](connection, batch)
 
-    async def _bury(self, envelope: Envelope, failure: Exception) -> None:
-        cause = failure.__cause__ or failure
-        error = f"{type(cause).__name__}: {cause}".splitlines()[0].replace("\0", "")
-        async with self._database.transaction("inbox.bury") as connection:
-            arrival = [envelope.id], [envelope.created_at], [bool(envelope.replay_for)]
-            if not await connection.fetch(_ADMIT, self._producer, *arrival):
-                return  # another replica has dealt with it meanwhile
-            await connection.execute(
-                "INSERT INTO dead_letters VALUES ($1, $2, $3, $4, $5, $6, $7)",
-                envelope.id,
-                self._producer,
-                envelope.type,
-                envelope.body,
-                envelope.traceparent,
-                envelope.created_at,
-                error,
-            )
-        log.error("dead letter", event_id=str(envelope.id), type=envelope.type, error=error)
+    async def _admit(self, connection: Connection, envelopes: list[Envelope]) -> set[UUID]:
+        """Record the events, and return the ids of those that have yet to take effect."""
+        columns = ((e.id, e.created_at, bool(e.replay_for)) for e in envelopes)
+        rows = await connection.fetch(_ADMIT, self._producer, *zip(*columns, strict=True))
+        return {row["event_id"] for row in rows}

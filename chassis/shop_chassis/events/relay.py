@@ -1,8 +1,11 @@
 """The relay copies outbox rows to a Redis Stream, at least once and in no promised order.
 
 Postgres holds the truth and Redis is only the road. A row stays in the outbox until every
-consumer group has acknowledged it. Each life of Redis is an epoch: when Redis restarts or is
-emptied the epoch changes, and every row still held is published again.
+subscriber has acknowledged it. Each life of Redis is an epoch: when Redis restarts, is emptied or
+gains a consumer group, the epoch changes, and every row still held is published again.
+
+The table `subscribers` is filled before the producer first starts, so a consumer that starts late
+misses nothing. A consumer group that nobody declared is added to it when it appears.
 """
 
 import secrets
@@ -20,7 +23,7 @@ from shop_chassis.telemetry import metrics
 
 BATCH = 500
 PRUNE_BATCH = 10_000
-# Time for a new consumer to join, and far longer than any transaction stays open.
+# Far longer than any transaction stays open.
 RETENTION = timedelta(seconds=30)
 
 

@@ -27,9 +27,16 @@ def position(entry_id: bytes) -> list[int]:
     return [int(part) for part in entry_id.split(b"-")]
 
 
+# One script, so that the epoch ends exactly when the group is new: an error stops it at line 1.
+_CREATE_GROUP = """
+    redis.call('XGROUP', 'CREATE', KEYS[1], ARGV[1], '0', 'MKSTREAM')
+    redis.call('DEL', KEYS[2])"""
+
+
 async def ensure_group(redis: Redis, producer: str, group: str) -> None:
+    """A new group ends the epoch, so the relay publishes again all that the outbox still holds."""
     try:
-        await redis.xgroup_create(stream_key(producer), group, id="0", mkstream=True)
+        await redis.eval(_CREATE_GROUP, 2, stream_key(producer), epoch_key(producer), group)
     except ResponseError as error:
         if "BUSYGROUP" not in str(error):
             raise

@@ -2,7 +2,7 @@
 
 from functools import cache
 from importlib import import_module
-from importlib.resources import files
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -39,18 +39,48 @@ class Contract(BaseModel):
 
 
 def contract_of(consumer: str) -> Contract:
-    file = files(topology.parts()[consumer].command[-1]) / "contract.yaml"
-    if not file.is_file():
-        return Contract()
-    try:
-        contract = Contract.model_validate(load_yaml(file.read_bytes()))
-    except (ValidationError, yaml.YAMLError) as error:
-        raise ShopError(f"{file}: {error}") from None
+    file = _file_of(topology.parts()[consumer])
+    contract = _read(file)
     unknown = [each.of for each in contract.calls if each.of not in methods()]
     unknown += [each.of for each in contract.events if each.of not in messages()]
     if unknown:
         raise ShopError(f"{file} relies on {', '.join(unknown)}, which no proto declares.")
     return contract
+
+
+def subscriptions() -> set[tuple[str, str]]:
+    """Each producer with each of its consumers. Only a part with a schema can be either."""
+    parts = {name: part for name, part in topology.parts().items() if part.has_schema}
+    found = set()
+    for name, part in parts.items():
+        file = _file_of(part)
+        for event in _read(file).events:
+            if event.provider not in parts:
+                raise ShopError(
+                    f"{file} lists the event {event.of}, but docker-compose.yml has no service "
+                    f"{event.provider!r} with a database."
+                )
+            found.add((event.provider, name))
+    return found
+
+
+def _file_of(part: topology.Part) -> Path | None:
+    """It lies in the package that `python -m` runs. The package is found, and not imported."""
+    match part.command:
+        case ["python", *arguments] if "-m" in arguments:
+            package, *inside = arguments[arguments.index("-m") + 1].split(".")
+            if (spec := find_spec(package)) and spec.submodule_search_locations:
+                return Path(next(iter(spec.submodule_search_locations)), *inside, "contract.yaml")
+    return None
+
+
+def _read(file: Path | None) -> Contract:
+    if not (file and file.is_file()):
+        return Contract()
+    try:
+        return Contract.model_validate(load_yaml(file.read_bytes()) or {})
+    except (ValidationError, yaml.YAMLError) as error:
+        raise ShopError(f"{file}: {error}") from None
 
 
 @cache

@@ -1,15 +1,20 @@
 """Give each service a Postgres role that can reach its own schema and no other.
 
-The audit's role can read every schema, and write to none.
+The audit's role can read every schema, and write to none. The subscribers are declared in the same
+commit, so no producer can sign in, let alone publish, before it knows whom to keep events for.
 """
 
 import asyncio
+import sys
 
 import asyncpg
 
 from shop_chassis.settings import Settings
 from shop_lab import topology
+from shop_lab.contracts.files import subscriptions
+from shop_lab.errors import ShopError
 from shop_lab.setup.keys import ORIGINALS
+from shop_lab.setup.subscribers import declare
 
 
 async def create_roles(settings: Settings) -> None:
@@ -39,8 +44,12 @@ async def create_roles(settings: Settings) -> None:
                 await run("CREATE SCHEMA IF NOT EXISTS %1$I AUTHORIZATION %1$I", part.name)
         await role("audit", "audit_password")
         await connection.execute("GRANT pg_read_all_data TO audit")
+        await declare(connection, subscriptions())
     await connection.close()
 
 
 if __name__ == "__main__":
-    asyncio.run(create_roles(Settings()))
+    try:
+        asyncio.run(create_roles(Settings()))
+    except ShopError as error:
+        sys.exit(str(error))
