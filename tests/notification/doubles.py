@@ -41,6 +41,8 @@ class MailServer:
         self.received = []
         self.connections = 0
         self.answers = {}  # by the whole command; otherwise the answer is yes
+        self.tls = None  # an SSLContext, to offer STARTTLS
+        self.in_the_clear = []  # the commands that came without TLS
         self.thawed = asyncio.Event()
         self.thawed.set()
 
@@ -50,10 +52,23 @@ class MailServer:
 
     async def serve(self, reader, writer):
         self.connections += 1
-        with suppress(ConnectionError, asyncio.IncompleteReadError):
+        with suppress(OSError, asyncio.IncompleteReadError):
             writer.write(b"220 ready\r\n")
             while command := (await reader.readline()).decode().strip():
                 await self.thawed.wait()
+                if not writer.get_extra_info("ssl_object"):
+                    self.in_the_clear.append(command.split()[0])
+                if command.startswith("EHLO"):
+                    offer = b"250-STARTTLS\r\n" if self.tls else b""
+                    writer.write(b"250-hello\r\n" + offer + b"250 AUTH PLAIN\r\n")
+                    continue
+                if command == "STARTTLS" and command not in self.answers:
+                    writer.write(b"220 go on\r\n")
+                    await writer.start_tls(self.tls)
+                    continue
+                if command.startswith("AUTH"):
+                    writer.write(b"235 welcome\r\n")
+                    continue
                 if command == "DATA":
                     writer.write(b"354 go on\r\n")
                     self.received.append(parse((await reader.readuntil(b"\r\n.\r\n"))[:-3]))

@@ -12,6 +12,7 @@ from shop.catalog.v1.catalog_pb2 import Product
 from shop.order.v1.events_pb2 import OrderPaid
 from shop_chassis.calls.dependency import Dependency
 from shop_chassis.errors import NotFound, Unavailable
+from shop_chassis.events.stream import Envelope
 from shop_chassis.faults import Faults
 from shop_chassis.telemetry import tracing
 from shop_lab import policies
@@ -182,7 +183,8 @@ async def test_refused_addresses_hold_up_no_others(database, inbox, server, new_
     await paid(inbox, *["gone@example.com"] * 20, "full@example.com", crooked, "ok@example.com")
     postman = new_postman()
     await drain(postman)
-    assert (server.recipients, await unsent(database)) == (["ok@example.com"], 1)
+    assert (server.recipients, await unsent(database)) == (["ok@example.com"], 22)
+    assert len(await database.read("test", "SELECT FROM dead_letters")) == 21
 
     server.answers = {}
     await time_passes(database)
@@ -194,7 +196,35 @@ async def test_an_address_put_off_for_a_day_is_given_up(database, inbox, server,
     server.answers = {"RCPT TO:<full@example.com>": "452 mailbox full"}
     await paid(inbox, "full@example.com", at=datetime.now(UTC) - timedelta(hours=25))
     await drain(new_postman())
-    assert (server.received, await unsent(database)) == ([], 0)
+    assert (server.received, await unsent(database)) == ([], 1)
+    (letter,) = await database.read("test", "SELECT error FROM dead_letters")
+    assert "SMTP answered 452" in letter["error"]
+
+
+@pytest.mark.parametrize(
+    "event",
+    [
+        OrderPaid(order=an_order(email="gone@example.com")),
+        PasswordResetRequested(email="gone@example.com"),
+    ],
+    ids=["order", "reset"],
+)
+async def test_a_mail_that_was_given_up_is_sent_when_it_is_replayed(
+    database, inbox, server, new_postman, event
+):
+    server.answers = {"RCPT TO:<gone@example.com>": "550 no such user"}
+    await inbox.receive([envelope(event)])
+    messages = await database.read("test", "SELECT id FROM messages")
+    await drain(new_postman())
+    sql = "SELECT event_id, type, body, traceparent, created_at FROM dead_letters"
+    (letter,) = await database.read("test", sql)
+
+    server.answers = {}
+    await inbox.receive([Envelope(*letter, replay_for="notification")])
+    await drain(new_postman())
+    assert (server.recipients, await unsent(database)) == (["gone@example.com"], 0)
+    assert await database.read("test", "SELECT id FROM messages") == messages
+    assert await database.read("test", sql) == []
 
 
 async def test_without_catalog_and_account_orders_go_by_sku_and_resets_wait(

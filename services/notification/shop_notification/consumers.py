@@ -10,24 +10,29 @@ from shop.order.v1 import events_pb2
 from shop_chassis.events.inbox import Event, Handlers
 from shop_notification import letters
 from shop_notification.domain import Kind
+from shop_notification.outgoing import ORDER_EVENTS
 
 
 async def tell_customers(kind: Kind, connection: Connection, events: list[Event[Any]]) -> None:
+    """An abandoned e-mail is replayed under its message's id, and then only goes out again."""
     rows = []
     for event in events:
         order = event.message.order
         subject, body = letters.summarise(kind, order)
         mail = order.SerializeToString(), event.traceparent
-        rows.append((order.customer_id, order.id, subject, body, event.created_at, *mail))
+        rows.append((event.id, order.customer_id, order.id, subject, body, event.created_at, *mail))
     await connection.execute(
         """WITH new AS MATERIALIZED (
-               SELECT uuidv7() AS id, * FROM unnest(
-                   $2::uuid[], $3::uuid[], $4::text[], $5::text[], $6::timestamptz[],
-                   $7::bytea[], $8::text[])
-               AS given (customer_id, order_id, subject, body, created_at, content, traceparent)),
+               SELECT coalesce((SELECT id FROM messages WHERE id = event_id), uuidv7()) AS id, *
+               FROM unnest(
+                   $2::uuid[], $3::uuid[], $4::uuid[], $5::text[], $6::text[], $7::timestamptz[],
+                   $8::bytea[], $9::text[])
+               AS given (event_id, customer_id, order_id, subject, body, created_at, content,
+                         traceparent)),
            shown AS (
                INSERT INTO messages (id, customer_id, order_id, kind, subject, body, created_at)
-               SELECT id, customer_id, order_id, $1, subject, body, created_at FROM new)
+               SELECT id, customer_id, order_id, $1, subject, body, created_at FROM new
+               WHERE id <> event_id)
            INSERT INTO outgoing SELECT id, $1, content, created_at, traceparent FROM new""",
         kind.value,
         *zip(*rows, strict=True),
@@ -49,13 +54,17 @@ async def queue_resets(connection: Connection, events: list[Event[PasswordResetR
             for e in events
         ],
     )
+    await connection.execute(
+        """WITH pruned AS (DELETE FROM resets WHERE queued_at < now() - interval '1 day')
+           INSERT INTO resets SELECT * FROM unnest($1::uuid[], $2::text[])
+           ON CONFLICT DO NOTHING""",
+        [event.id for event in events],
+        [event.message.reset_id for event in events],
+    )
 
 
 FROM_ORDER: Handlers = {
-    events_pb2.OrderPaid: partial(tell_customers, Kind.PAID),
-    events_pb2.OrderRejected: partial(tell_customers, Kind.REJECTED),
-    events_pb2.OrderShipped: partial(tell_customers, Kind.SHIPPED),
-    events_pb2.OrderRefunded: partial(tell_customers, Kind.REFUNDED),
+    **{event: partial(tell_customers, kind) for kind, event in ORDER_EVENTS.items()},
     events_pb2.GuestAdopted: adopt,
 }
 FROM_ACCOUNT: Handlers = {PasswordResetRequested: queue_resets}

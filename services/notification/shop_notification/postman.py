@@ -11,7 +11,7 @@ from time import monotonic
 
 from shop.catalog.v1.catalog_pb2 import Product
 from shop_chassis import deadline
-from shop_chassis.errors import Refused, Unavailable
+from shop_chassis.errors import NotFound, Refused, Unavailable
 from shop_chassis.telemetry import tracing
 from shop_chassis.telemetry.logs import log
 from shop_notification import mime
@@ -84,11 +84,14 @@ class Postman:
             with tracing.resume(f"send {mail.kind} e-mail", mail.traceparent):
                 letter = await self._composer.write(mail, products)
                 await self._smtp.send(letter.to, mime.encode(letter, mail))
+        except NotFound:  # only a reset's link can be gone, and then there is nothing to send
+            log.warning("dropped the e-mail of a reset that has expired or been used", id=mail.id)
         except Refused as refusal:
             if isinstance(refusal, PutOff) and (wait := mail.next_try_in()):
                 self._again[mail.id] = wait
-                return
-            log.warning("gave up an e-mail", id=mail.id, kind=mail.kind, reason=str(refusal))
+            else:
+                await self._queue.abandon(mail, str(refusal))
+            return
         self._done.append(mail.id)
 
     async def _record(self) -> None:

@@ -2,14 +2,26 @@
 
 A send ends in one of four ways: accepted; `Invalid`, this e-mail is refused for good; `PutOff`,
 this e-mail is refused for now; or `Unavailable`, which says nothing about this e-mail.
+
+With a login or smtps://, TLS is required and the certificate is checked. Otherwise STARTTLS is
+used wherever it is offered, with any certificate (opportunistic TLS, RFC 7435). Whoever could
+forge one could as well hide the offer, so a check would only stop mail to self-signed relays.
 """
 
 import asyncio
 import re
+import ssl
 from functools import partial
 from urllib.parse import unquote, urlsplit
 
-from aiosmtplib import SMTP, SMTPDataError, SMTPException, SMTPRecipientRefused, SMTPSenderRefused
+from aiosmtplib import (
+    SMTP,
+    SMTPDataError,
+    SMTPException,
+    SMTPRecipientRefused,
+    SMTPResponseException,
+    SMTPSenderRefused,
+)
 
 from shop_chassis.calls.dependency import TIMED_OUT, Dependency
 from shop_chassis.errors import Invalid, Unavailable
@@ -25,6 +37,10 @@ class Smtp:
     def __init__(self, url: str, dependency: Dependency) -> None:
         """`url` is smtp://HOST:PORT or smtps://HOST:PORT, with USER:PASSWORD@ if need be."""
         server = urlsplit(url)
+        implicit_tls, signs_in = server.scheme == "smtps", bool(server.username or server.password)
+        tls = ssl.create_default_context()
+        if not (implicit_tls or signs_in):
+            tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
         self._dependency = dependency
         self._idle: list[SMTP] = []
         self._new_client = partial(
@@ -33,8 +49,9 @@ class Smtp:
             port=server.port,
             username=server.username and unquote(server.username),
             password=server.password and unquote(server.password),
-            use_tls=server.scheme == "smtps",
-            start_tls=server.scheme != "smtps" and bool(server.password),  # never in the clear
+            use_tls=implicit_tls,
+            start_tls=True if signs_in and not implicit_tls else None,  # None: if it is offered
+            tls_context=tls,
             local_hostname=DOMAIN,
             timeout=None,
         )
@@ -82,4 +99,6 @@ def _understand(error: Exception) -> Exception:
             return refusal("mail-refused", f"SMTP answered {error.code}.")
         case TimeoutError():
             return Unavailable("mail", TIMED_OUT)
-    return Unavailable("mail", type(error).__name__)
+        case SMTPResponseException():
+            return Unavailable("mail", f"{type(error).__name__}: SMTP answered {error.code}")
+    return Unavailable("mail", f"{type(error).__name__}: {error}")
