@@ -1,5 +1,6 @@
 import json
 
+from shop_lab.audit import audit
 from tests.clients import eventually, shop_command
 from tests.live.poison import purchases, refusing, sql
 
@@ -21,3 +22,17 @@ def test_a_dead_letter_is_listed_kept_while_it_fails_and_applied_once(stack, sta
     assert (mended.returncode, mended.stdout) == (0, "review: 1 applied\n")
     assert purchases(stack, sku) == 1
     assert not sql(stack, "SELECT count(*) FROM review.dead_letters")
+
+
+async def test_a_discarded_letter_is_on_record_and_the_audit_passes_again(stack, staff, guest):
+    sku = staff.new_product()
+    with refusing(stack, sku):
+        guest.buy({sku: 1})
+        event_id = str(eventually(lambda: sql(stack, "SELECT event_id FROM review.dead_letters")))
+    assert event_id in str((await audit(stack.database_url())).breaches)
+    done = shop_command(stack.home, "dead-letters", "discard", event_id)
+    assert done.stdout == "review: 1 discarded\n"
+    report = await audit(stack.database_url())
+    assert report.ok and report.discarded, report
+    assert purchases(stack, sku) == 0
+    assert event_id in shop_command(stack.home, "dead-letters", "list", "--discarded").stdout

@@ -86,6 +86,19 @@ def test_an_order_shows_its_waterfall_and_its_dead_letter_is_replayed(stack, vie
     assert purchases(stack, sku) == 1
 
 
+@pytest.mark.long
+def test_a_dead_letter_is_discarded_once_that_is_confirmed(stack, view, staff, guest):
+    sku = staff.new_product()
+    with refusing(stack, sku):
+        guest.buy({sku: 1})
+        expect(view.locator("#letters li")).to_contain_text(MARKUP)
+    view.once("dialog", lambda dialog: dialog.accept())
+    view.get_by_role("button", name="Discard").click()
+    expect(view.locator("#letters")).to_contain_text("1 discarded")
+    expect(view.locator("#letters li")).to_have_count(0)
+    assert purchases(stack, sku) == 0
+
+
 def test_a_ninth_service_gets_a_place_of_its_own(stack, view):
     hops = [{"caller": "loyalty", "callee": callee} for callee in ("order", "account")]
     metrics = json.dumps([("shop_breaker_state", hop, 0) for hop in hops])

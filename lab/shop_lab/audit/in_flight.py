@@ -1,39 +1,23 @@
 """Work that the shop has taken on and not finished yet."""
 
 import asyncio
-from collections.abc import Iterator
 from datetime import datetime
 from time import monotonic
-from typing import Any
 
-from asyncpg import Connection
+from asyncpg import Connection, Record, UndefinedTableError
 
-from shop.order.v1.events_pb2 import OrderPaid, OrderRefunded, OrderRejected, OrderShipped
-from shop.pricing.v1.events_pb2 import PriceChanged
+from shop_lab.audit.events import about, undelivered
 
-_KINDS: dict[Any, str] = {
-    OrderPaid: "paid",
-    OrderRejected: "rejected",
-    OrderShipped: "shipped",
-    OrderRefunded: "refunded",
-    PriceChanged: "price",
-}
-_MESSAGES = {message.DESCRIPTOR.full_name: message for message in _KINDS}
-# Producer, consumer, and the events whose effects the invariants count.
-_SUBSCRIPTIONS: list[tuple[str, str, list[Any]]] = [
-    ("order", "notification", [OrderPaid, OrderRejected, OrderShipped, OrderRefunded]),
-    ("order", "review", [OrderPaid]),
-    ("order", "catalog", [OrderPaid]),
-    ("pricing", "catalog", [PriceChanged]),
-]
+_ORDERS = """FROM "order".orders WHERE due_at < now() + '1 minute'"""
 
 
 async def outlast(connection: Connection, seconds: float) -> str | None:
-    """Wait for the orders placed so far, their events and their e-mail, or say what is left."""
+    """Wait for the orders placed so far, then all events, then e-mail, or say what is left."""
     give_up_at = monotonic() + seconds
-    began = await connection.fetchval("SELECT now()")
+    before = await connection.fetchval("SELECT now()")
     for work in orders, events, mail:
-        before = await connection.fetchval("SELECT now()") if work is events else began
+        if work is events:  # including those that the orders have just made
+            before = await connection.fetchval("SELECT now()")
         while left := await work(connection, before):
             if monotonic() >= give_up_at:
                 return left
@@ -42,45 +26,55 @@ async def outlast(connection: Connection, seconds: float) -> str | None:
 
 
 async def orders(connection: Connection, placed_before: datetime) -> str | None:
-    sql = """SELECT count(*) FROM "order".orders
-             WHERE due_at < now() + '1 minute' AND placed_at < $1"""
-    count = await connection.fetchval(sql, placed_before)
+    count = await connection.fetchval(
+        f"SELECT count(*) {_ORDERS} AND placed_at < $1", placed_before
+    )
     return f"{count:,} orders are still being worked on" if count else None
 
 
 async def events(connection: Connection, created_before: datetime) -> str | None:
-    for consumer, rows in _undelivered():
-        sql = f"SELECT count(*) {rows} AND created_at < $1"
-        if count := await connection.fetchval(sql, created_before):
-            return f"{count:,} events have not reached {consumer} yet"
-    return None
+    sql = f"""SELECT consumer, count(*) FROM ({await undelivered(connection)})
+              WHERE created_at < $1 GROUP BY consumer ORDER BY consumer"""
+    rows = await connection.fetch(sql, created_before)
+    return ", and ".join(f"{n:,} events have not reached {name} yet" for name, n in rows) or None
 
 
-async def mail(connection: Connection, placed_before: datetime) -> str | None:
-    sql = """SELECT count(*) FROM notification.messages JOIN "order".orders o ON o.id = order_id
-             WHERE sent_at IS NULL AND placed_at < $1"""
-    count = await connection.fetchval(sql, placed_before)
+async def mail(connection: Connection, created_before: datetime) -> str | None:
+    sql = "SELECT count(*) FROM notification.outgoing WHERE created_at < $1"
+    rows = await _if_started(connection, sql, created_before)
+    count = rows[0]["count"] if rows else 0
     return f"{count:,} e-mails have not been sent yet" if count else None
 
 
-async def list_events(connection: Connection) -> list[tuple[str, str, str]]:
-    """The consumer, kind and subject (an order's id or a SKU) of each event on its way."""
-    listed = []
-    for consumer, rows in _undelivered():
-        async for name, body in connection.cursor(f"SELECT type, body {rows}", prefetch=2000):
-            event = _MESSAGES[name].FromString(body)
-            subject = event.sku if isinstance(event, PriceChanged) else event.order.id
-            listed.append((consumer, _KINDS[type(event)], subject))
-    return listed
+async def oldest(connection: Connection, most: int) -> list[str]:
+    """Name some of the orders, of the events and of the e-mails."""
+    working = f"""
+        SELECT format('order %s is %s, after %s attempts', id,
+                      CASE status WHEN 'cancelled' THEN 'being refunded'
+                                  WHEN 'rejected' THEN 'releasing what it held' ELSE status END,
+                      attempt)
+        {_ORDERS} ORDER BY placed_at LIMIT $1"""
+    on_the_way = f"SELECT * FROM ({await undelivered(connection)}) ORDER BY created_at LIMIT $1"
+    unsent = """
+        SELECT format('the "%s" e-mail %s%s is not sent yet', o.kind, id, ' of order ' || order_id)
+        FROM notification.outgoing o LEFT JOIN notification.messages USING (id)
+        ORDER BY o.created_at LIMIT $1"""
+    return [
+        *(text for (text,) in await connection.fetch(working, most)),
+        *map(_name_event, await connection.fetch(on_the_way, most)),
+        *(text for (text,) in await _if_started(connection, unsent, most)),
+    ]
 
 
-def _undelivered() -> Iterator[tuple[str, str]]:
-    for producer, consumer, messages in _SUBSCRIPTIONS:
-        names = ", ".join(f"'{message.DESCRIPTOR.full_name}'" for message in messages)
-        yield (
-            consumer,
-            f"""FROM "{producer}".outbox WHERE type IN ({names})
-                AND NOT EXISTS (SELECT FROM {consumer}.inbox WHERE event_id = outbox.id)
-                AND NOT EXISTS (SELECT FROM {consumer}.inbox_horizons
-                                WHERE producer = '{producer}' AND handled_until > created_at)""",
-        )
+def _name_event(row: Record) -> str:
+    known = about(row["type"], row["body"])
+    subject = f" about {known[1]}" if known else ""
+    return f"{row['type']} {row['id']}{subject} has not reached {row['consumer']}"
+
+
+async def _if_started(connection: Connection, sql: str, *args: object) -> list[Record]:
+    """A service that has never started has no tables, and no work. The checks report it."""
+    try:
+        return list(await connection.fetch(sql, *args))
+    except UndefinedTableError:
+        return []

@@ -9,8 +9,7 @@ from pathlib import Path
 import asyncpg
 from asyncpg import Connection
 
-from shop_lab import topology
-from shop_lab.audit import in_flight
+from shop_lab.audit import events, in_flight
 
 SHOWN = 10  # breaches of each invariant
 SILENCE_LIMIT = 5  # seconds that Postgres may take to answer a ping
@@ -26,6 +25,8 @@ class Breach:
 class Report:
     breaches: list[Breach] = field(default_factory=list)
     unfinished: str | None = None  # why there is no whole verdict
+    in_flight: list[str] = field(default_factory=list)  # the oldest of what was waited for
+    discarded: int = 0  # events of which no effect is expected
     checked: list[str] = field(default_factory=list)
     orders: dict[str, int] = field(default_factory=dict)  # by status
 
@@ -56,6 +57,8 @@ async def _audit(database_url: str, wait: float, expire_after: timedelta, report
     connection = await asyncpg.connect(database_url, server_settings={"jit": "off"})
     try:
         report.unfinished = await in_flight.outlast(connection, wait)
+        if report.unfinished:
+            report.in_flight = await in_flight.oldest(connection, SHOWN)
         await check(connection, expire_after, report)
     finally:
         connection.terminate()
@@ -66,34 +69,34 @@ async def check(connection: Connection, expire_after: timedelta, report: Report)
         await connection.execute("""
             SET LOCAL work_mem = '32MB';
             SET LOCAL max_parallel_workers_per_gather = 0;
-            CREATE TEMP TABLE in_flight (consumer text, kind text, subject text) ON COMMIT DROP;
             CREATE TEMP TABLE settings (expire_after interval) ON COMMIT DROP""")
         await connection.execute("INSERT INTO settings VALUES ($1)", expire_after)
-        await connection.copy_records_to_table(
-            "in_flight", records=await in_flight.list_events(connection)
-        )
+        await events.create_tables(connection)
         # A table that has grown since it was last analysed must not be joined row by row.
-        await connection.execute("ANALYZE in_flight, settings; SET LOCAL enable_nestloop = off")
+        await connection.execute("ANALYZE settings; SET LOCAL enable_nestloop = off")
         for invariant, sql in _invariants().items():
-            rows = await connection.fetch(f"SELECT *, count(*) OVER () FROM ({sql}) LIMIT {SHOWN}")
-            report.checked.append(invariant)
-            report.breaches += [Breach(invariant, detail) for detail, _ in rows]
-            if rows and rows[0]["count"] > SHOWN:
-                report.breaches.append(Breach(invariant, f"and {rows[0]['count'] - SHOWN:,} more"))
+            await _check_one(connection, invariant, sql, report)
+        report.discarded = await connection.fetchval("SELECT count(*) FROM letters WHERE discarded")
         counted = 'SELECT status, count(*) FROM "order".orders GROUP BY status ORDER BY status'
         report.orders = dict(await connection.fetch(counted))
 
 
+async def _check_one(connection: Connection, invariant: str, sql: str, report: Report) -> None:
+    try:
+        async with connection.transaction():  # a savepoint, so that the other checks still run
+            rows = await connection.fetch(f"SELECT *, count(*) OVER () FROM ({sql}) LIMIT {SHOWN}")
+    except asyncpg.UndefinedTableError as error:
+        report.unfinished = report.unfinished or f"A service has yet to start: {error}"
+        return
+    report.checked.append(invariant)
+    report.breaches += [Breach(invariant, detail) for detail, _ in rows]
+    if rows and rows[0]["count"] > SHOWN:
+        report.breaches.append(Breach(invariant, f"and {rows[0]['count'] - SHOWN:,} more"))
+
+
 def _invariants() -> dict[str, str]:
     text = Path(__file__).with_name("invariants.sql").read_text(encoding="utf-8")
-    dead_letters = " UNION ALL ".join(
-        f"""SELECT format('{part.name} could not apply %s %s: %s', type, event_id, error)
-            FROM "{part.name}".dead_letters"""
-        for part in topology.parts().values()
-        if part.has_schema
-    )
-    listed = dict(re.findall(r"^-- check: (.*?)\n(.*?);$", text, re.MULTILINE | re.DOTALL))
-    return listed | {"no event is a dead letter": dead_letters}
+    return dict(re.findall(r"^-- check: (.*?)\n(.*?);$", text, re.MULTILINE | re.DOTALL))
 
 
 async def _while_postgres_answers(database_url: str) -> None:

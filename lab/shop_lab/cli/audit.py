@@ -58,9 +58,13 @@ def show(report: "Report") -> None:
         print(f"{'BREACH' if details else 'ok':6}  {invariant}")
         for detail in details:
             print(f"{'':10}{detail}")
+    for item in report.in_flight:
+        print(f"{'waits':6}  {item}")
     orders = ", ".join(f"{count:,} {status}" for status, count in report.orders.items())
     if report.unfinished:
         why = report.unfinished.removesuffix(".")
         print(f"The audit could not finish. {why}. `shop status` shows what is down.")
     elif report.ok:
         print(f"\nNothing was lost. Orders: {orders or 'none yet'}.")
+    if report.discarded:
+        print(f"Discarded events: {report.discarded:,}. See `shop dead-letters list --discarded`.")

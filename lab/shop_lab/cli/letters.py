@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 from uuid import UUID
 
 from typer import Argument, Exit, Option, Typer
@@ -17,26 +17,34 @@ from shop_lab.cli.running import AsJson
 from shop_lab.errors import ShopError
 from shop_lab.stack import Stack
 
+if TYPE_CHECKING:
+    from shop_lab.dead_letters import Action, Outcome, Table
+
 commands = Typer()
-letters = Typer(help="List or replay the events that a consumer gave up on.")
+letters = Typer(help="List, replay or discard the events that a consumer gave up on.")
 commands.add_typer(letters, name="dead-letters", no_args_is_help=True)
 
 Consumer = Annotated[str | None, Option(help="Only this service's letters.")]
+EventId = Annotated[UUID | None, Argument(help="As `list` prints it.")]
+Everything = Annotated[bool, Option("--all", help="Every dead letter.")]
 
 
 @letters.command("list")
 def list_(
     consumer: Consumer = None,
     limit: Annotated[int, Option(min=1, max=100_000)] = 50,
+    discarded: Annotated[bool, Option("--discarded", help="Those that were discarded.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Print the dead letters, newest event first."""
     from shop_lab import dead_letters
 
+    table: Table = "discarded_letters" if discarded else "dead_letters"
+
     async def read() -> tuple[list[dead_letters.Letter], int]:
-        async with _reading(Stack(), consumer) as (connection, among):
-            found = await dead_letters.find(connection, among, limit)
-            return found, await dead_letters.count(connection, among)
+        async with _reading(Stack(), consumer, table) as (connection, among):
+            found = await dead_letters.find(connection, among, limit, table=table)
+            return found, await dead_letters.count(connection, among, table)
 
     found, total = asyncio.run(read())
     if as_json:
@@ -46,18 +54,34 @@ def list_(
         print(f"{each.id}  {each.consumer}  {each.type}  {each.failed_at:%Y-%m-%d %H:%M:%S} UTC")
         print("    " + "".join(c if c.isprintable() else ascii(c)[1:-1] for c in each.error))
     if not found:
-        print("There are no dead letters.")
+        print(f"There are no {'discarded' if discarded else 'dead'} letters.")
     elif total > len(found):
         print(f"There are at least {total - len(found):,} more. Raise --limit to see them.")
 
 
 @letters.command()
 def replay(
-    event_id: Annotated[UUID | None, Argument(help="As `list` prints it.")] = None,
-    everything: Annotated[bool, Option("--all", help="Every dead letter.")] = False,
-    consumer: Consumer = None,
+    event_id: EventId = None, everything: Everything = False, consumer: Consumer = None
 ) -> None:
     """Offer letters to their consumers again. Exits with 1 unless all are applied."""
+    _resolve("replay", "applied", event_id, everything, consumer)
+
+
+@letters.command()
+def discard(
+    event_id: EventId = None, everything: Everything = False, consumer: Consumer = None
+) -> None:
+    """Give letters up for good, and record that for the audit. Exits with 1 unless all are."""
+    _resolve("discard", "discarded", event_id, everything, consumer)
+
+
+def _resolve(
+    action: "Action",
+    wanted: "Outcome",
+    event_id: UUID | None,
+    everything: bool,
+    consumer: str | None,
+) -> None:
     from shop_lab import dead_letters
 
     if bool(event_id) == everything:
@@ -70,7 +94,8 @@ def replay(
             if event_id and not found:
                 raise ShopError(f"{event_id} is no dead letter. See `shop dead-letters list`.")
             async with open_redis(stack.redis_url(), None, timeout=2) as redis:
-                return await dead_letters.replay(connection, redis, found, 5 + len(found) / 100)
+                wait = 5 + len(found) / 100
+                return await dead_letters.resolve(connection, redis, action, found, wait)
 
     try:
         outcomes = asyncio.run(send())
@@ -81,17 +106,19 @@ def replay(
         print(f"{name}: {number:,} {outcome}" + f" until {name} reads" * (outcome == "waiting"))
     if not outcomes:
         print("There are no dead letters.")
-    if set(outcomes.values()) - {"applied"}:
+    if set(outcomes.values()) - {wanted}:
         raise Exit(1)
 
 
 @asynccontextmanager
-async def _reading(stack: Stack, consumer: str | None) -> AsyncIterator[tuple[Any, list[str]]]:
+async def _reading(
+    stack: Stack, consumer: str | None, table: "Table" = "dead_letters"
+) -> AsyncIterator[tuple[Any, list[str]]]:
     from shop_lab import dead_letters
 
     try:
         async with dead_letters.connected(stack.database_url()) as connection:
-            among = await dead_letters.consumers(connection)
+            among = await dead_letters.consumers(connection, table)
             if consumer and consumer not in among:
                 raise ShopError(
                     f"There is no consumer {consumer!r}. Name one of: {', '.join(among)}."

@@ -19,8 +19,8 @@ from shop_lab.live.buttons import Buttons
 from shop_lab.live.fleet import Fleet
 from shop_lab.live.guard import Guard
 from shop_lab.live.jobs import Jobs
+from shop_lab.live.letters import resolve
 from shop_lab.live.probe import Line, Probe
-from shop_lab.live.replays import replay
 from shop_lab.live.stores import ControlPlane, Tables
 from shop_lab.live.traces import TraceStore
 from shop_lab.live.verdict import Verdict
@@ -69,7 +69,7 @@ def wire(settings: LabSettings) -> Web:
         jobs,
         Buttons(jobs, switches, watch.instances, in_container=settings.host == "0.0.0.0"),
         verdict,
-        partial(replay, database_url, redis),
+        partial(resolve, database_url, redis),
         settings.secret("agent_token"),
         settings.public_url,
     )

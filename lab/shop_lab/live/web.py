@@ -18,6 +18,7 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from shop_lab.dead_letters import Action
 from shop_lab.errors import ShopError
 from shop_lab.live.buttons import Buttons
 from shop_lab.live.fleet import Fleet
@@ -43,6 +44,13 @@ class Replay(BaseModel):
     id: UUID | None = None
 
 
+class Discard(BaseModel):
+    """One letter at a time, since it cannot be undone."""
+
+    consumer: str
+    id: UUID
+
+
 class Done(BaseModel):
     id: str
     ok: bool
@@ -61,7 +69,7 @@ class Web:
     jobs: Jobs
     buttons: Buttons
     verdict: Verdict
-    replay: Callable[[str | None, UUID | None], Awaitable[str]]
+    resolve: Callable[[Action, str | None, UUID | None], Awaitable[str]]
     agent_token: str
     shop_url: str
 
@@ -75,6 +83,7 @@ class Web:
             Route("/api/actions", self._press, methods=["POST"]),
             Route("/api/audit", self._audit, methods=["POST"]),
             Route("/api/replay", self._replay, methods=["POST"]),
+            Route("/api/discard", self._discard, methods=["POST"]),
             Route("/agent/next", self._next_job, methods=["POST"]),
             Route("/agent/done", self._job_done, methods=["POST"]),
             Route(EXPORTS, self._export, methods=["POST"]),
@@ -127,7 +136,13 @@ class Web:
 
     async def _replay(self, request: Request) -> Response:
         asked = await _parse(request, Replay)
-        return _json({"said": await self.replay(asked.consumer, asked.id)})
+        return _json({"said": await self.resolve("replay", asked.consumer, asked.id)})
+
+    async def _discard(self, request: Request) -> Response:
+        asked = await _parse(request, Discard)
+        said = await self.resolve("discard", asked.consumer, asked.id)
+        self.verdict.refresh()
+        return _json({"said": said})
 
     async def _next_job(self, request: Request) -> Response:
         self._require_agent(request)

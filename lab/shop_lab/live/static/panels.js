@@ -4,7 +4,7 @@ import { $, html, redraw, write } from "./dom.js";
 import { clock, counted, duration, rate, whole } from "./format.js";
 import { post } from "./lab.js";
 
-let replayNote = "";
+let lettersNote = "";
 
 function show(id, tone, headline, detail) {
   const panel = $(`#${id}`);
@@ -26,8 +26,9 @@ function showSlo({ objective, within, window: seconds, checkouts, bad, budget_le
 
 function showAudit({ running, outdated, at, report }) {
   $("#audit button").disabled = running;
-  redraw($("#audit ul"), report?.breaches ?? [], (breaches) =>
-    breaches.map(({ invariant, detail }) => html("li", {}, html("b", {}, `${invariant}: `), detail)),
+  const inFlight = (report?.in_flight ?? []).map((detail) => ({ invariant: "in flight", detail }));
+  redraw($("#audit ul"), [...(report?.breaches ?? []), ...inFlight], (items) =>
+    items.map(({ invariant, detail }) => html("li", {}, html("b", {}, `${invariant}: `), detail)),
   );
   if (!report) return show("audit", "idle", "Auditing…", "");
   const when = `at ${clock(at)}.${running ? " Auditing again…" : outdated ? " Changed since." : ""}`;
@@ -37,13 +38,17 @@ function showAudit({ running, outdated, at, report }) {
   else show("audit", "good", "Nothing lost", `${counted(report.checked.length, "invariant")} held over ${counted(orders, "order")} ${when}`);
 }
 
-async function replay(which) {
-  replayNote = "Replaying…";
-  replayNote = await post("replay", which).then(({ said }) => said, (error) => error.message);
+async function resolve(action, which) {
+  lettersNote = action === "replay" ? "Replaying…" : "Discarding…";
+  lettersNote = await post(action, which).then(({ said }) => said, (error) => error.message);
+}
+
+function discard(consumer, id) {
+  if (confirm(`Discard this event? ${consumer} will never apply it.`)) resolve("discard", { consumer, id });
 }
 
 function showLetters({ count, newest }, readable) {
-  const detail = readable ? replayNote || "Events that a consumer gave up on." : "Postgres does not answer.";
+  const detail = readable ? lettersNote || "Events that a consumer gave up on." : "Postgres does not answer.";
   const none = readable ? ["good", "None"] : ["idle", "Unknown"];
   show("letters", ...(count ? ["bad", counted(count, "event")] : none), detail);
   $("#letters h2 button").hidden = !count;
@@ -52,7 +57,8 @@ function showLetters({ count, newest }, readable) {
       html(
         "li",
         { title: id },
-        html("button", { onclick: () => replay({ consumer, id }) }, "Replay"),
+        html("button", { onclick: () => discard(consumer, id) }, "Discard"),
+        html("button", { onclick: () => resolve("replay", { consumer, id }) }, "Replay"),
         html("b", {}, `${type.split(".").at(-1)} → ${consumer}`),
         html("p", {}, error),
       ),
@@ -67,4 +73,4 @@ export function showPanels(state) {
 }
 
 $("#audit button").addEventListener("click", () => post("audit"));
-$("#letters h2 button").addEventListener("click", () => replay({}));
+$("#letters h2 button").addEventListener("click", () => resolve("replay", {}));

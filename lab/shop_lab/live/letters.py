@@ -1,4 +1,4 @@
-"""The replay button."""
+"""The replay and discard buttons."""
 
 from collections import Counter
 from uuid import UUID
@@ -12,12 +12,18 @@ from shop_lab.errors import ShopError
 AT_ONCE = 500
 
 
-async def replay(database_url: str, redis: Redis, consumer: str | None, event: UUID | None) -> str:
+async def resolve(
+    database_url: str,
+    redis: Redis,
+    action: dead_letters.Action,
+    consumer: str | None,
+    event: UUID | None,
+) -> str:
     try:
         async with dead_letters.connected(database_url) as connection:
             among = [c for c in await dead_letters.consumers(connection) if consumer in (None, c)]
             letters = await dead_letters.find(connection, among, AT_ONCE, event)
-            outcomes = await dead_letters.replay(connection, redis, letters)
+            outcomes = await dead_letters.resolve(connection, redis, action, letters)
     except Unavailable:
         raise ShopError("Redis does not answer. The letters are kept.") from None
     except dead_letters.UNREADABLE:
@@ -26,4 +32,4 @@ async def replay(database_url: str, redis: Redis, consumer: str | None, event: U
         raise ShopError("There is no such dead letter any more.")
     tally = Counter(outcomes.values())
     counts = ", ".join(f"{number} {outcome}" for outcome, number in tally.items())
-    return f"Replayed: {counts}."
+    return f"Replayed: {counts}." if action == "replay" else f"{counts}."
