@@ -48,7 +48,7 @@ class Application:
 
     def _show(self, scope: Scope, problem: problems.Problem) -> Response:
         if scope["path"].startswith(_API):
-            return problem.response()
+            return problem.for_request(scope).response()
         return self._pages.turn_away(scope, problem)
 
 
@@ -82,5 +82,5 @@ def _json_api(shop: Shop) -> FastAPI:
     return app
 
 
-async def _as_problem(_: Request, error: Exception) -> Response:
-    return problems.of(error).response()
+async def _as_problem(request: Request, error: Exception) -> Response:
+    return problems.of(error).for_request(request.scope).response()

@@ -21,8 +21,15 @@ calls:
       pages: [{products: [*tea]}, {next_cursor: <any>}]
   - of: catalog.v1.ListCategories
     reads: {categories: [*category]}
+  - of: catalog.v1.BeginEdit
+    sends: {idempotency_key: $new_id, items: [{sku: $tea}]}
+    reads: {edit: <any>, targets: [{sku: $tea, exists: true}]}
   - of: catalog.v1.PutProducts
     sends: {changes: [{sku: $tea, name: Sample}]}
+    reads: {created: [false]}
+  - of: catalog.v1.PutProducts
+    sends: {changes: [{sku: $tea, name: Mine, expected: {name: Older}}]}
+    refused: edit-conflict
   - of: catalog.v1.ListChanges
     reads: &first_changes {cursor: <any>, subjects: ["*"]}
 
@@ -52,6 +59,9 @@ calls:
     reads: {currencies: [{code: USD, rate_minor: <any>}]}
   - of: pricing.v1.SetPrices
     sends: {changes: [{sku: $tea, price_minor: 500_00}]}
+  - of: pricing.v1.SetPrices
+    sends: {changes: [{sku: $tea, price_minor: 400_00, expected_minor: 300_00}]}
+    refused: edit-conflict
   - of: pricing.v1.PutCoupon
     sends:
       coupon: &coupon
@@ -65,11 +75,13 @@ calls:
   # ---- inventory
   - of: inventory.v1.SetStock
     sends: {changes: [{sku: $rice, available: 77}]}
+  - of: inventory.v1.SetStock
+    sends: {changes: [{sku: $rice, available: 5}], edit: 1} # older than the edit that made it
   - of: inventory.v1.ListChanges
     reads: *first_changes
   - of: inventory.v1.GetStock
     sends: {skus: [$rice, $new_code]}
-    reads: {stock: [{available: 77}, {available: 0}]}
+    reads: {stock: [{available: 77, last_edit: <any>}, {available: 0}]}
 
   # ---- order
   - of: order.v1.GetOrders

@@ -1,7 +1,7 @@
 """Every way that a request can fail, as an RFC 9457 problem. Each cause has its own `type`."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http import HTTPStatus
 from typing import Any
 
@@ -9,9 +9,11 @@ import orjson
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.responses import Response
+from starlette.types import Scope
 
 from shop_chassis.admission import OVERLOADED
 from shop_chassis.errors import Conflict, Denied, NotFound, Refused, Unavailable
+from shop_gateway import resending
 from shop_gateway.fields import BODY_BYTES
 
 MEDIA_TYPE = "application/problem+json"
@@ -29,6 +31,7 @@ _STATUS_OF_CAUSE = {
     "queue-full": 429,
     "rate-limited": 429,
     "too-many-attempts": 429,
+    "too-many-carts": 429,
     "too-many-resets": 429,
 }
 _RETRY_AFTER = {"too-many-attempts": "6", "too-many-resets": "300"}  # seconds; otherwise one
@@ -50,6 +53,12 @@ class Problem:
         elif self.status in (429, 503):
             headers["retry-after"] = _RETRY_AFTER.get(self.cause, "1")
         return headers
+
+    def for_request(self, scope: Scope) -> "Problem":
+        """After an outage, what to do next depends on what was asked."""
+        if self.detail != resending.CHECK_FIRST:
+            return self
+        return replace(self, detail=resending.advice(scope))
 
     def response(self) -> Response:
         body = {
@@ -76,7 +85,7 @@ def of(error: Exception) -> Problem:
         case Unavailable(reason=reason) if reason == OVERLOADED:
             return Problem(503, "overloaded", "The shop is very busy. Try again in a moment.")
         case Unavailable():
-            detail = "A part of the shop is not answering. Try again: it is safe to resend."
+            detail = resending.CHECK_FIRST  # until `for_request` knows better
             return Problem(503, "unavailable", detail, {"dependency": error.dependency})
         case RequestValidationError() if any(map(_is_unparsed, error.errors())):
             return _MALFORMED

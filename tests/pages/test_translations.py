@@ -33,7 +33,8 @@ def test_a_translation_asks_only_for_parts_that_the_english_has():
 def test_the_messages_that_are_translated_still_have_that_wording():
     """A message is found by its English text, so rewording it would lose its translation."""
     words = {each.value for each in template_nodes(nodes.Const)}
-    for file in *ROOT.glob("gateway/**/*.py"), *ROOT.glob("services/**/*.py"):
+    sources = "chassis", "gateway", "services"
+    for file in (file for source in sources for file in ROOT.glob(f"{source}/**/*.py")):
         for node in ast.walk(ast.parse(file.read_text("utf-8"))):
             if isinstance(node, ast.Constant):
                 words.add(node.value)

@@ -5,6 +5,7 @@ import pytest
 
 import shop_pricing
 from shop_chassis.events.outbox import Outbox
+from shop_pricing.coupons import put_coupon
 from shop_pricing.domain import Basket, Coupon, Quote
 from shop_pricing.quotes import Quotes
 from shop_pricing.store import Store
@@ -15,7 +16,8 @@ async def quotes(scratch_database):
     database = await scratch_database(shop_pricing)
     store = Store(database, Outbox(database, lambda: None))
     await store.set_prices({"TEA": 100_00})
-    await store.put_coupon(Coupon("THREE", 10, 0, 0, 3, True), only_if_new=False)
+    async with database.transaction("test") as connection:
+        await put_coupon(connection, Coupon("THREE", 10, 0, 0, 3, True))
     return Quotes(database, store)
 
 

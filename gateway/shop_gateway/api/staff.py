@@ -9,13 +9,17 @@ from pydantic import BaseModel, ConfigDict, Field, StrictBool, field_validator
 from shop.pricing.v1 import pricing_pb2
 from shop_gateway import fields
 from shop_gateway.api.conventions import V1, StaffMember, answer
+from shop_gateway.api.idempotency import StaffKey, key_header
 from shop_gateway.api.orders import Order, OrderPage, Status
 from shop_gateway.api.products import Product, Review
+from shop_gateway.facade.product_changes import ProductChange
 from shop_gateway.facade.shop import Shop
-from shop_gateway.facade.staff import ProductChange
 
 STAFF = V1 + "/staff"
 MOST_PRODUCTS = 100  # in one request; more would not fit in the time that a call is given
+_KEY_HEADER = key_header(
+    required=False, description="Makes the request safe to resend: it takes effect once."
+)
 
 
 @dataclass
@@ -85,36 +89,40 @@ class Moderation(BaseModel):
 
 
 def add_routes(app: FastAPI, shop: Shop) -> None:
-    def gives(model: type, *, or_creates: bool = False) -> dict[str, Any]:
+    def gives(model: type) -> dict[str, Any]:
+        return {"response_model": model, "tags": ["staff"]}
+
+    def puts(model: type, *, or_creates: bool = False) -> dict[str, Any]:
         also = {201: {"model": model, "description": "Created."}} if or_creates else {}
-        return {"response_model": model, "responses": also, "tags": ["staff"]}
+        return {**gives(model), "responses": also, "openapi_extra": {"parameters": [_KEY_HEADER]}}
 
-    @app.put(STAFF + "/products/{sku}", **gives(Product, or_creates=True))
-    async def put_product(sku: fields.Sku, change: ProductChange, _: StaffMember) -> Response:
-        """A new product needs a name and a price. Safe to repeat after a 503."""
-        (created,) = await shop.staff.put_products({sku: change})
-        (offer,) = await shop.products.many([sku])
-        return answer(Product.of(offer), 201 if created else 200)
+    @app.put(STAFF + "/products/{sku}", **puts(Product, or_creates=True))
+    async def put_product(sku: fields.Sku, change: ProductChange, key: StaffKey) -> Response:
+        """A new product needs a name and a price. The SKU may be in any case."""
+        (put,) = await shop.staff.put_products({sku: change}, key)
+        (offer,) = await shop.products.many([put.sku])
+        return answer(Product.of(offer), 201 if put.created else 200)
 
-    @app.put(STAFF + "/products", **gives(Counts))
-    async def put_products(body: ProductChanges, _: StaffMember) -> Response:
-        """Many at once, by SKU. Safe to repeat after a 503."""
-        created = await shop.staff.put_products(
-            body.products, only_new=body.only_new, keep_stock=body.keep_stock
+    @app.put(STAFF + "/products", **puts(Counts))
+    async def put_products(body: ProductChanges, key: StaffKey) -> Response:
+        """Many at once, by SKU."""
+        done = await shop.staff.put_products(
+            body.products, key, only_new=body.only_new, keep_stock=body.keep_stock
         )
-        return answer(Counts(created.count(True), created.count(False)))
+        created = sum(put.created for put in done)
+        return answer(Counts(created, len(done) - created))
 
     @app.get(STAFF + "/coupons", **gives(CouponPage))
     async def list_coupons(_: StaffMember, cursor: fields.Cursor = "") -> Response:
-        page = await shop.staff.coupons(cursor)
+        page = await shop.staff.coupons.page(cursor)
         return answer(CouponPage(list(map(Coupon.of, page.coupons)), page.next_cursor or None))
 
-    @app.put(STAFF + "/coupons/{code}", **gives(Coupon, or_creates=True))
+    @app.put(STAFF + "/coupons/{code}", **puts(Coupon, or_creates=True))
     async def put_coupon(
-        code: fields.CouponCode, terms: CouponTerms, _: StaffMember, only_new: bool = False
+        code: fields.CouponCode, terms: CouponTerms, key: StaffKey, only_new: bool = False
     ) -> Response:
         coupon = pricing_pb2.Coupon(code=code, **terms.model_dump())
-        put = await shop.staff.put_coupon(coupon, only_new=only_new)
+        put = await shop.staff.coupons.put(coupon, key, only_new=only_new)
         return answer(Coupon.of(put.coupon), 201 if put.created else 200)
 
     @app.get(STAFF + "/orders", **gives(OrderPage))
@@ -141,6 +149,6 @@ def add_routes(app: FastAPI, shop: Shop) -> None:
         page = await shop.reviews.all(cursor)
         return answer(AllReviews(list(map(Review.of, page.reviews)), page.next_cursor or None))
 
-    @app.put(STAFF + "/reviews/{review_id}", **gives(Review))
-    async def moderate_review(review_id: str, body: Moderation, _: StaffMember) -> Response:
-        return answer(Review.of(await shop.reviews.moderate(review_id, hidden=body.hidden)))
+    @app.put(STAFF + "/reviews/{review_id}", **puts(Review))
+    async def moderate_review(review_id: str, body: Moderation, key: StaffKey) -> Response:
+        return answer(Review.of(await shop.reviews.moderate(review_id, key, hidden=body.hidden)))

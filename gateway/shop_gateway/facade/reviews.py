@@ -1,6 +1,7 @@
 """Reviews, which any page can do without."""
 
 from copy import deepcopy
+from uuid import uuid4
 
 from shop.review.v1 import review_pb2 as pb
 from shop_chassis.cache import Cache
@@ -48,6 +49,7 @@ class Reviews:
                 author=session.name,
                 rating=rating,
                 text=text,
+                idempotency_key=uuid4().hex,  # for the gateway's own retry
             )
         )
         self._pages.forget((sku, ""))
@@ -56,10 +58,12 @@ class Reviews:
     async def all(self, cursor: str = "") -> pb.ListAllReviewsResponse:
         return await self._list_all(pb.ListAllReviewsRequest(cursor=cursor))
 
-    async def moderate(self, review_id: str, *, hidden: bool) -> pb.Review:
+    async def moderate(self, review_id: str, key: str, *, hidden: bool) -> pb.Review:
         if not UUID.fullmatch(review_id):
             raise NotFound("unknown-review", "There is no such review.")
-        answer = await self._moderate(pb.ModerateReviewRequest(review_id=review_id, hidden=hidden))
+        answer = await self._moderate(
+            pb.ModerateReviewRequest(review_id=review_id, hidden=hidden, idempotency_key=key)
+        )
         self._pages.forget((answer.review.sku, ""))
         return answer.review
 

@@ -21,6 +21,7 @@ from shop_gateway import fields
 from shop_gateway.problems import Problem
 
 MOST_FIELDS = 100
+CORRECT_IT = "Please correct what is marked below."
 _INCOMPLETE = "The form did not arrive whole"
 
 Model = TypeVar("Model", bound=BaseModel)
@@ -48,6 +49,11 @@ def _paisa(least: int) -> BeforeValidator:
     return BeforeValidator(read)
 
 
+def editable(minor: int | None) -> str:
+    """Paisa as they are typed. Blank for none."""
+    return f"{minor // 100}.{minor % 100:02}" if minor else ""
+
+
 Typed = BeforeValidator(_number)
 OrBlank = BeforeValidator(lambda text: text.strip() or None)
 Quantity = Annotated[fields.Quantity, Typed]
@@ -59,6 +65,8 @@ class Form:
     def __init__(self, encoded: bytes = b"") -> None:
         self.typed: dict[str, str] = {}
         self.errors: dict[str, str] = {}  # by field
+        self.notes: dict[str, str] = {}  # by field, where all is well
+        self.present: dict[str, str] = {}  # what someone else has changed a field to
         self.problem: Problem | None = None  # why it is being shown again
         if encoded:
             text = encoded.decode(errors="replace")
@@ -98,7 +106,7 @@ class Form:
             return model.model_validate(values)
         except ValidationError as error:
             self.errors = {str(each["loc"][0]): _advice(each) for each in error.errors()}
-            raise Invalid("invalid-input", "Please correct what is marked below.") from None
+            raise Invalid("invalid-input", CORRECT_IT) from None
 
     def local_path(self, name: str) -> str:
         """Where a field says to go next, provided that it is a page of this shop."""

@@ -38,11 +38,11 @@ def failure(visit: Visit, problem: Problem) -> Response:
     if problem.cause in ("not-signed-in", "account-needed"):
         return redirect("/sign-in", next=visit.here)
     note(visit, problem)
-    return page(visit, View("error.html", problem=problem))
+    return page(visit, View("error.html", problem=visit.form.problem))
 
 
 def note(visit: Visit, problem: Problem) -> None:
-    visit.form.problem = problem
+    visit.form.problem = problem.for_request(visit.scope)
     if dependency := problem.extra.get("dependency"):
         visit.degraded.add(dependency)
 

@@ -120,7 +120,6 @@ def _environment(language: Language) -> Environment:
         "retold": language.retell,
         "or_bn": language.pick,
         "money": language.money,
-        "editable": lambda minor: f"{minor // 100}.{minor % 100:02}" if minor else "",
         "number": language.number,
         "day": language.day,
         "moment": language.moment,

@@ -1,12 +1,15 @@
 """`shop import` and `shop export`."""
 
 import sys
+from contextlib import ExitStack, nullcontext
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option, Typer
 
 from shop_lab.errors import ShopError
+from shop_lab.home import Home
 from shop_lab.stack import Stack
 
 commands = Typer()
@@ -24,18 +27,35 @@ def import_products(
     from rich.console import Console
     from rich.progress import track
 
-    from shop_lab.goods.client import signed_in
+    from shop_lab.goods.client import Client, signed_in
     from shop_lab.goods.reading import read
-    from shop_lab.goods.upload import upload
+    from shop_lab.goods.upload import resumable_run, upload
 
-    with read(file) as products:
+    with ExitStack() as opened:
+
+        @cache
+        def client() -> Client:
+            """Signs in on first use, since checking most files needs no shop."""
+            stack = _running()
+            return opened.enter_context(signed_in(stack.url("shop"), stack.staff()))
+
+        def in_shop(sku: str) -> bool:
+            try:
+                shop = client()
+            except ShopError:
+                if check:
+                    return False
+                raise
+            return shop.has_product(sku)
+
+        products = opened.enter_context(read(file, in_shop))
         if products.ignored_columns:
             ignored = ", ".join(map(repr, products.ignored_columns))
             print(f"Ignored columns: {ignored}.", file=sys.stderr)
         if check:
             print(f"{_products(products.count)}, and no mistakes.")
             return
-        stack, console = _running(), Console(stderr=True)
+        shop, console = client(), Console(stderr=True)
         tracked = track(
             products,
             "Importing",
@@ -44,9 +64,10 @@ def import_products(
             transient=True,
             disable=not console.is_terminal,
         )
-        with signed_in(stack.url("shop"), stack.staff()) as client:
+        # Running it again must not bring back the units that have sold since the first try.
+        with resumable_run(Home()) if set_stock else nullcontext("") as run:
             try:
-                upload(client, tracked, keep_stock=not set_stock)
+                upload(shop, tracked, keep_stock=not set_stock, run=run)
             except ShopError as error:
                 raise ShopError(f"{error} The import is unfinished: run it again.") from None
     print(f"Imported {_products(products.count)}.")

@@ -1,12 +1,14 @@
 """A staff session on the shop's JSON API, which waits out a short outage.
 
-Every request made through it is safe to repeat, so one whose answer was lost is just sent again.
+A request whose answer was lost is sent again. Every write carries an idempotency key, so that the
+repeat changes nothing.
 """
 
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
+from uuid import uuid4
 
 import httpx
 
@@ -21,6 +23,10 @@ class _Outage(Exception):
     """No answer, or one made of fallbacks."""
 
 
+class _NotFound(ShopError):
+    pass
+
+
 class Client:
     def __init__(self, http: httpx.Client, patience: float) -> None:
         self._http = http
@@ -28,6 +34,8 @@ class Client:
 
     def call(self, method: str, path: str, *, in_a_row: int = 1, **options: Any) -> Any:
         """The answer's JSON, once that many tries `in_a_row` have gone well."""
+        if method == "PUT":
+            options["headers"] = {"Idempotency-Key": uuid4().hex, **options.get("headers", {})}
         give_up = time.monotonic() + self._patience
         while True:
             try:
@@ -37,6 +45,14 @@ class Client:
                     raise ShopError(f"Gave up after {self._patience:g} s. {outage}") from None
                 time.sleep(PAUSE)
 
+    def has_product(self, sku: str) -> bool:
+        """In exactly this spelling."""
+        try:
+            self.call("GET", f"/products/{sku}")
+        except _NotFound:
+            return False
+        return True
+
     def _try(self, method: str, path: str, options: dict[str, Any]) -> Any:
         try:
             response = self._http.request(method, path, **options)
@@ -45,7 +61,8 @@ class Client:
         if response.status_code in OUTAGES:
             raise _Outage(_reason(response))
         if not response.is_success:
-            raise ShopError(f"The shop refused {method} {path}: {_reason(response)}")
+            refusal = _NotFound if response.status_code == 404 else ShopError
+            raise refusal(f"The shop refused {method} {path}: {_reason(response)}")
         answer = response.json()
         if degraded := answer.get("degraded"):
             raise _Outage(f"The shop has no answer from {' or '.join(degraded)}.")

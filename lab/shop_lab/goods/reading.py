@@ -13,7 +13,7 @@ import orjson
 from pydantic import ValidationError
 
 from shop_gateway import fields
-from shop_gateway.facade.staff import ProductChange
+from shop_gateway.facade.product_changes import ProductChange
 from shop_lab.errors import ShopError
 from shop_lab.goods import texts
 from shop_lab.goods.columns import NUMBERS
@@ -40,13 +40,15 @@ class _Product(ProductChange):
 class ProductFile:
     """Iterate over it for each SKU and its change, in the file's order."""
 
-    def __init__(self, checked: sqlite3.Connection) -> None:
+    def __init__(self, checked: sqlite3.Connection, in_shop: Callable[[str], bool]) -> None:
         self.count = 0
         self.ignored_columns: list[str] = []
         self._checked = checked
         self._mistakes: list[str] = []
         self._mistake_count = 0
-        checked.execute("CREATE TABLE products (row INTEGER PRIMARY KEY, sku TEXT UNIQUE, change)")
+        self._in_shop = in_shop
+        checked.execute("CREATE TABLE products (row INTEGER PRIMARY KEY, sku TEXT, change)")
+        checked.execute("CREATE INDEX products_by_sku ON products (sku COLLATE NOCASE)")
 
     def __iter__(self) -> Iterator[tuple[str, Change]]:
         for sku, change in self._checked.execute("SELECT sku, change FROM products ORDER BY row"):
@@ -76,19 +78,23 @@ class ProductFile:
                 self._note(f"row {row}: {error}.")
                 continue
             change, causes = _product(by_column, readers)
-            if "sku" not in causes and (first := self._keep(row, change.pop("sku"), change)):
-                causes["sku"] = f"is also in row {first}"
+            if "sku" not in causes and (cause := self._keep(row, change.pop("sku"), change)):
+                causes["sku"] = cause
             for column in filter(causes.__contains__, by_column):
                 self._note(f"row {row}, {column}: {_shown(by_column[column])} {causes[column]}.")
 
-    def _keep(self, row: int, sku: str, change: Change) -> int | None:
-        """Returns the row that has this SKU already, if one does."""
-        insert = "INSERT OR IGNORE INTO products VALUES (?, ?, ?)"
-        if self._checked.execute(insert, (row, sku, orjson.dumps(change))).rowcount:
-            self.count += 1
-            return None
-        (first,) = self._checked.execute("SELECT row FROM products WHERE sku = ?", [sku]).fetchone()
-        return int(first)
+    def _keep(self, row: int, sku: str, change: Change) -> str | None:
+        """Returns why not, if an earlier row is the same product."""
+        same = "SELECT row, sku FROM products WHERE sku = ? COLLATE NOCASE"
+        for first, spelling in self._checked.execute(same, [sku]).fetchall():
+            if spelling == sku:
+                return f"is also in row {first}"
+            if not (self._in_shop(spelling) and self._in_shop(sku)):
+                return f"is also in row {first}, as {spelling!r}: case does not tell SKUs apart"
+        insert = "INSERT INTO products VALUES (?, ?, ?)"
+        self._checked.execute(insert, (row, sku, orjson.dumps(change)))
+        self.count += 1
+        return None
 
     def _note(self, mistake: str) -> None:
         self._mistake_count += 1
@@ -97,10 +103,13 @@ class ProductFile:
 
 
 @contextmanager
-def read(path: Path) -> Iterator[ProductFile]:
-    """Raises ShopError, with the row, column and cause of each mistake."""
+def read(path: Path, in_shop: Callable[[str], bool] = lambda _: False) -> Iterator[ProductFile]:
+    """Raises ShopError, with the row, column and cause of each mistake.
+
+    Two SKUs that differ only in case are a mistake, unless both are `in_shop` already.
+    """
     with closing(sqlite3.connect("")) as checked:  # "" is a file that goes when it is closed
-        products = ProductFile(checked)
+        products = ProductFile(checked, in_shop)
         products.load(path)
         yield products
 

@@ -1,12 +1,16 @@
 """Sends products to the shop, in order, in requests that stay within its limits."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from hashlib import sha256
 from typing import Any
+from uuid import uuid4
 
 import orjson
 
 from shop_gateway import fields
 from shop_lab.goods.client import Client
+from shop_lab.home import Home, write_whole
 
 MOST_PRODUCTS = 100  # the gateway's limit for one request
 MOST_BYTES = fields.BODY_BYTES - 1024  # leaves room for what surrounds the products
@@ -21,10 +25,25 @@ def upload(
     *,
     only_new: bool = False,
     keep_stock: bool = False,
+    run: str = "",
 ) -> None:
+    """A batch takes effect once in a `run`, however often it is sent. The default is a new run."""
+    run = run or uuid4().hex
     for batch in _batches(products):
         body = {"products": batch, "only_new": only_new, "keep_stock": keep_stock}
-        client.call("PUT", "/staff/products", content=orjson.dumps(body), headers=JSON)
+        content = orjson.dumps(body)
+        headers = JSON | {"Idempotency-Key": f"{run}-{sha256(content).hexdigest()}"}
+        client.call("PUT", "/staff/products", content=content, headers=headers)
+
+
+@contextmanager
+def resumable_run(home: Home) -> Iterator[str]:
+    """The id of a run, which stays the same until an import gets to its end."""
+    file = home.path / "unfinished-import"
+    if not file.exists():
+        write_whole(file, uuid4().hex.encode())
+    yield file.read_text()
+    file.unlink(missing_ok=True)
 
 
 def _batches(products: Iterable[tuple[str, Change]]) -> Iterator[dict[str, Change]]:

@@ -3,11 +3,12 @@
 import random
 import unicodedata
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from itertools import permutations
 
 from shop_catalog.words import words
-from shop_chassis.errors import Invalid
+from shop_chassis.errors import Conflict
+from shop_chassis.idempotency.fencing import check_expected, takes_effect
 
 MOST_CHANGES = 500
 MOST_PAIRED = 8  # lines of one order; pairing all of 100 would write 9,900 rows
@@ -19,6 +20,7 @@ class Product:
     name: str = ""
     name_bn: str = ""
     category: str = ""  # its name
+    category_bn: str = ""  # shared by the whole category, so an empty one erases nothing
     description: str = ""
     description_bn: str = ""
     picture: str = ""
@@ -28,14 +30,34 @@ class Product:
 class Change:
     sku: str
     texts: Mapping[str, str]  # by the name of a field of `Product`
-    category_bn: str = ""  # shared by the whole category, so an empty one erases nothing
     only_if_new: bool = False
+    expected: Mapping[str, str] = field(default_factory=dict)  # what its author saw
 
-    def applied_to(self, before: Product | None) -> Product:
-        after = replace(before or Product(self.sku), **self.texts)
-        if not (after.sku and after.name.strip()):
-            raise Invalid("incomplete-product", f"The product {self.sku} needs a SKU and a name.")
-        return after
+    def texts_to_write(
+        self, before: Product, edit: int, last_edits: Mapping[str, int]
+    ) -> dict[str, str]:
+        """Those that neither this edit nor a later one has written yet."""
+        texts = {}
+        for name, new in self.texts.items():
+            last_edit = last_edits.get(name, 0)
+            if name in self.expected:
+                now, expected = getattr(before, name), self.expected[name]
+                check_expected(edit, last_edit, now=now, expected=expected, new=new)
+            if takes_effect(edit, last_edit):
+                texts[name] = new
+        if "category" in self.texts and "category" not in texts:
+            texts.pop("category_bn", None)  # it would rename a category that was not meant
+        return texts
+
+
+def resolve_sku(given: str, stored: Collection[str]) -> str | None:
+    """Which of the `stored` SKUs, all of them `given` in some case, is meant."""
+    if given in stored:
+        return given
+    if len(stored) > 1:
+        spellings = "/".join(sorted(stored))
+        raise Conflict("ambiguous-sku", f"{given} could mean {spellings}. Spell it as one of them.")
+    return next(iter(stored), None)
 
 
 def category_key(name: str) -> str:

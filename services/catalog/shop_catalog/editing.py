@@ -1,21 +1,27 @@
 """Create and change products, all or none, together with what search knows of them."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
+import orjson
 from asyncpg import Connection
 
-from shop_catalog import categories
+from shop_catalog import categories, claims
 from shop_catalog.domain import MOST_CHANGES, Change, Product
 from shop_catalog.search import spelling
 from shop_catalog.search.terms import Listing
 from shop_chassis.database import Database
-from shop_chassis.errors import Invalid
+from shop_chassis.errors import Conflict, Invalid
 
 _CURRENT = """
-    SELECT sku, name, name_bn,
-           coalesce((SELECT name FROM categories WHERE id = category_id), '') AS category,
-           description, description_bn, picture
-    FROM products WHERE sku = ANY($1)"""
+    SELECT sku, p.name, p.name_bn, coalesce(c.name, '') AS category,
+           coalesce(c.name_bn, '') AS category_bn, description, description_bn, picture
+    FROM products p LEFT JOIN categories c ON c.id = p.category_id WHERE sku = ANY($1)"""
+_LAST_EDITS = "SELECT sku, by_field FROM last_edits WHERE sku = ANY($1)"
+_NOTE_EDITS = """
+    INSERT INTO last_edits SELECT * FROM unnest($1::text[], $2::jsonb[])
+    ON CONFLICT (sku) DO UPDATE SET by_field = last_edits.by_field || excluded.by_field"""
 
 _SAVE = """
     WITH given AS (
@@ -48,27 +54,52 @@ async def take_turn(connection: Connection) -> None:
     await connection.execute("SELECT pg_advisory_xact_lock('listings'::regclass::oid::int, 0)")
 
 
-async def put_products(database: Database, changes: Sequence[Change]) -> list[bool]:
+async def put_products(database: Database, changes: Sequence[Change], edit: int = 0) -> list[bool]:
     """Returns which of the changes created a product."""
     if len(changes) > MOST_CHANGES:
         raise Invalid("too-many-products", f"One call changes at most {MOST_CHANGES} products.")
+    skus = [change.sku for change in changes]
     async with database.transaction("product.put") as connection:
         await take_turn(connection)
-        rows = await connection.fetch(_CURRENT, [change.sku for change in changes])
-        before = {row["sku"]: Product(**row) for row in rows}
+        before = {row["sku"]: Product(**row) for row in await connection.fetch(_CURRENT, skus)}
+        await _refuse_twins(connection, [sku for sku in skus if sku not in before])
+        claimed = await claims.held_by(connection, edit, skus)
+        last_edits = {
+            sku: orjson.loads(by) for sku, by in await connection.fetch(_LAST_EDITS, skus)
+        }
         after: dict[str, Product] = {}
+        written: dict[str, dict[str, int]] = defaultdict(dict)
         named: list[tuple[str, str]] = []
         created = []
         for change in changes:
-            known = after.get(change.sku) or before.get(change.sku)
-            created.append(known is None)
-            if known is None or not change.only_if_new:
-                after[change.sku] = product = change.applied_to(known)
-                named.append((product.category, change.category_bn))
+            sku = change.sku
+            known = after.get(sku) or before.get(sku)
+            created.append(sku in claimed if edit else known is None)
+            if change.only_if_new and not created[-1]:
+                continue
+            product = known or Product(sku)
+            texts = change.texts_to_write(product, edit, last_edits.get(sku, {}))
+            after[sku] = product = replace(product, **texts)
+            if not (sku and product.name.strip()):
+                raise Invalid("incomplete-product", f"The product {sku} needs a SKU and a name.")
+            named.append((product.category, texts.get("category_bn", "")))
+            written[sku] |= dict.fromkeys(texts, edit)
         category_ids = await categories.ensure(connection, named)
         if changed := [product for sku, product in after.items() if product != before.get(sku)]:
             await _save(connection, changed, category_ids)
+        if edit:
+            by_field = [orjson.dumps(each).decode() for each in written.values()]
+            await connection.execute(_NOTE_EDITS, list(written), by_field)
     return created
+
+
+async def _refuse_twins(connection: Connection, new_skus: Sequence[str]) -> None:
+    """No product is created whose SKU differs from another's only in case."""
+    stored = await claims.spellings(connection, new_skus)
+    for sku in new_skus:
+        if (first := (stored.get(sku.lower()) or [sku])[0]) != sku:
+            raise Conflict("sku-taken", f"There is a product {first} already.")
+        stored[sku.lower()] = [sku]
 
 
 async def _save(

@@ -5,16 +5,18 @@ import asyncio
 from asyncpg import Record
 
 from shop.catalog.v1 import catalog_pb2 as pb
+from shop_catalog.claims import begin_edit
 from shop_catalog.domain import Change
-from shop_catalog.editing import put_products
+from shop_catalog.editing import put_products, take_turn
 from shop_catalog.search.finder import Finder
 from shop_catalog.search.request import Search, Sort
 from shop_catalog.store import Store
 from shop_chassis.changes.log import ChangeLog
 from shop_chassis.database import Database
 from shop_chassis.errors import Invalid
+from shop_chassis.idempotency.keys import once
 
-_TEXTS = "name", "name_bn", "category", "description", "description_bn", "picture"
+_TEXTS = "name", "name_bn", "category", "category_bn", "description", "description_bn", "picture"
 _SORTS = {
     pb.SORT_UNSPECIFIED: None,
     pb.SORT_NAME: Sort.NAME,
@@ -63,14 +65,29 @@ class CatalogRpc:
         found = await self._store.companions(list(request.skus))
         return pb.GetBoughtTogetherResponse(companions=(pb.Companions(skus=skus) for skus in found))
 
+    async def begin_edit(self, request: pb.BeginEditRequest) -> pb.BeginEditResponse:
+        skus = [item.sku for item in request.items]
+        complete = {item.sku for item in request.items if item.complete}
+        async with self._database.transaction("product.begin_edit") as connection:
+
+            async def begin() -> pb.BeginEditResponse:
+                await take_turn(connection)
+                edit, found = await begin_edit(connection, skus, complete)
+                targets = (pb.BeginEditResponse.Target(sku=s, exists=e) for s, e in found)
+                return pb.BeginEditResponse(edit=edit, targets=targets)
+
+            key = request.idempotency_key
+            return await once(connection, key, request, pb.BeginEditResponse, begin)
+
     async def put_products(self, request: pb.PutProductsRequest) -> pb.PutProductsResponse:
-        created = await put_products(self._database, [_change(each) for each in request.changes])
+        changes = [_change(each) for each in request.changes]
+        created = await put_products(self._database, changes, request.edit)
         return pb.PutProductsResponse(created=created)
 
 
 def _change(change: pb.ProductChange) -> Change:
     texts = {field.name: value for field, value in change.ListFields() if field.name in _TEXTS}
-    return Change(change.sku, texts, change.category_bn, change.only_if_new)
+    return Change(change.sku, texts, change.only_if_new, dict(change.expected))
 
 
 def _search(search: pb.Search) -> Search:

@@ -3,9 +3,8 @@
 from shop.inventory.v1 import inventory_pb2 as pb
 from shop_chassis.changes.log import ChangeLog
 from shop_chassis.errors import Invalid
+from shop_inventory.domain import MOST_UNITS, Level, StockChange
 from shop_inventory.store import Store
-
-MOST_UNITS = 1_000_000_000  # leaves room in an integer for what orders give back
 
 
 class InventoryRpc:
@@ -17,8 +16,10 @@ class InventoryRpc:
         return pb.ListChangesResponse(**await self._changes.since(request.cursor))
 
     async def get_stock(self, request: pb.GetStockRequest) -> pb.GetStockResponse:
-        available = await self._store.available(list(request.skus))
-        stock = (pb.Stock(sku=sku, available=available.get(sku, 0)) for sku in request.skus)
+        levels, stock = await self._store.levels(list(request.skus)), []
+        for sku in request.skus:
+            available, last_edit = levels.get(sku, (0, 0))
+            stock.append(pb.Stock(sku=sku, available=available, last_edit=last_edit))
         return pb.GetStockResponse(stock=stock)
 
     async def reserve(self, request: pb.ReserveRequest) -> pb.ReserveResponse:
@@ -38,9 +39,14 @@ class InventoryRpc:
         return pb.ReleaseResponse(order_ids=request.order_ids)
 
     async def set_stock(self, request: pb.SetStockRequest) -> pb.SetStockResponse:
-        levels = {each.sku: each.available for each in request.changes}
-        if not all(0 <= units <= MOST_UNITS for units in levels.values()):
-            raise Invalid("bad-stock", f"Stock is a whole number from 0 to {MOST_UNITS:,}.")
-        only_if_new = {each.sku for each in request.changes if each.only_if_new}
-        await self._store.set_available(levels, only_if_new)
+        changes = {each.sku: _change(each) for each in request.changes}
+        await self._store.set_available(changes, request.edit)
         return pb.SetStockResponse()
+
+
+def _change(change: pb.StockChange) -> StockChange:
+    if not 0 <= change.available <= MOST_UNITS:
+        raise Invalid("bad-stock", f"Stock is a whole number from 0 to {MOST_UNITS:,}.")
+    seen = Level(change.expected.available, change.expected.last_edit)
+    expected = seen if change.HasField("expected") else None
+    return StockChange(change.available, change.only_if_new, expected)

@@ -11,16 +11,17 @@ import orjson
 from asyncpg import Connection
 
 from shop_chassis.database import Database
-from shop_inventory.domain import Units, Verdict, allot
+from shop_inventory.domain import Level, StockChange, Units, Verdict, allot
 
 
 class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def available(self, skus: Collection[str]) -> dict[str, int]:
-        sql = "SELECT sku, available FROM stock WHERE sku = ANY($1)"
-        return dict(await self._database.read("stock.read", sql, skus))
+    async def levels(self, skus: Collection[str]) -> dict[str, Level]:
+        sql = "SELECT sku, available, last_edit FROM stock WHERE sku = ANY($1)"
+        rows = await self._database.read("stock.read", sql, skus)
+        return {sku: Level(available, last_edit) for sku, available, last_edit in rows}
 
     async def reserve(self, wanted: Mapping[str, Units]) -> dict[str, Verdict]:
         """By order id. An order that was answered before gets the same answer."""
@@ -72,26 +73,32 @@ class Store:
             available = await _lock_stock(connection, freed.keys())
             await _write_stock(connection, {sku: available[sku] + freed[sku] for sku in freed})
 
-    async def set_available(self, levels: Units, only_if_new: Collection[str]) -> None:
+    async def set_available(self, changes: Mapping[str, StockChange], edit: int = 0) -> None:
         async with self._database.transaction("stock.set") as connection:
             # One pass in sorted order both creates and locks. The update changes nothing.
             rows = await connection.fetch(
                 """INSERT INTO stock SELECT sku, 0 FROM unnest($1::text[]) AS sku ORDER BY sku
                    ON CONFLICT (sku) DO UPDATE SET available = stock.available
-                   RETURNING sku, old.available""",
-                list(levels),
-            )
-            changes = {
-                sku: levels[sku] - (before or 0)
-                for sku, before in rows
-                if before is None or (sku not in only_if_new and before != levels[sku])
-            }
-            await connection.execute(
-                "INSERT INTO adjustments (sku, units) SELECT * FROM unnest($1::text[], $2::int[])",
+                   RETURNING sku, available, last_edit, old.sku IS NULL""",
                 list(changes),
-                list(changes.values()),
             )
-            await _write_stock(connection, {sku: levels[sku] for sku in changes})
+            changed = []
+            for sku, available, last_edit, is_new in rows:
+                if is_new or not changes[sku].only_if_new:
+                    after = changes[sku].applied_to(Level(available, last_edit), edit)
+                    changed.append((sku, *after, after.available - available))
+            if changed:
+                await connection.execute(
+                    """WITH given AS (
+                           SELECT * FROM unnest($1::text[], $2::int[], $3::bigint[], $4::int[])
+                               AS given (sku, available, edit, added)),
+                       noted AS (
+                           INSERT INTO adjustments (sku, units)
+                           SELECT sku, added FROM given WHERE added <> 0)
+                       UPDATE stock SET available = given.available, last_edit = given.edit
+                       FROM given WHERE stock.sku = given.sku""",
+                    *zip(*changed, strict=True),
+                )
 
 
 async def _lock_stock(connection: Connection, skus: Collection[str]) -> dict[str, int]:

@@ -1,15 +1,17 @@
 """What a basket costs. Money is whole paisa, and each amount is rounded once, half up."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from shop_chassis.errors import Invalid
+from shop_chassis.idempotency.fencing import edit_conflict
 
 CURRENCY = "BDT"
 VAT_PERCENT = 10
 DELIVERY = 60_00
 FREE_DELIVERY_FROM = 2_000_00  # after the discount, before VAT
 HIGHEST_PRICE = 10_000_000_00
+COUPON_TERMS = "percent_off", "amount_off_minor", "min_subtotal_minor", "max_uses", "active"
 
 
 class Unquotable(Invalid):
@@ -32,6 +34,17 @@ class Coupon:
         numbers = self.percent_off, self.amount_off_minor, self.min_subtotal_minor, self.max_uses
         if self.percent_off > 100 or min(number or 0 for number in numbers) < 0:
             raise Invalid("bad-coupon", "A coupon takes off 1 to 100%, and has no negative number.")
+
+    def merged(self, seen: "Coupon", wanted: "Coupon") -> "Coupon":
+        """A three-way merge: take the terms in which `wanted` differs from `seen`."""
+        changed = {}
+        for term in COUPON_TERMS:
+            now, expected, new = (getattr(each, term) for each in (self, seen, wanted))
+            if new != expected:
+                if now not in (expected, new):
+                    raise edit_conflict()
+                changed[term] = new
+        return replace(self, **changed)
 
     def discount(self, subtotal: int) -> int:
         if not self.active:

@@ -5,6 +5,8 @@ from dataclasses import asdict
 from shop.pricing.v1 import pricing_pb2 as pb
 from shop_chassis.changes.log import ChangeLog
 from shop_chassis.errors import Invalid
+from shop_chassis.idempotency.keys import once
+from shop_pricing.coupons import put_coupon
 from shop_pricing.domain import HIGHEST_PRICE, Basket, Coupon, Unquotable
 from shop_pricing.quotes import Outcome, Quotes
 from shop_pricing.store import Store
@@ -46,23 +48,29 @@ class PricingRpc:
         prices = {each.sku: each.price_minor for each in request.changes}
         if not all(0 < price <= HIGHEST_PRICE for price in prices.values()):
             raise Invalid("bad-price", f"A price is from 1 to {HIGHEST_PRICE:,} paisa.")
-        await self._store.set_prices(prices)
+        expected = {
+            each.sku: each.expected_minor
+            for each in request.changes
+            if each.HasField("expected_minor")
+        }
+        await self._store.set_prices(prices, request.edit, expected)
         return pb.SetPricesResponse()
 
     async def put_coupon(self, request: pb.PutCouponRequest) -> pb.PutCouponResponse:
-        given = request.coupon
-        coupon = Coupon(
-            given.code,
-            given.percent_off,
-            given.amount_off_minor,
-            given.min_subtotal_minor,
-            given.max_uses if given.HasField("max_uses") else None,
-            given.active,
-        )
-        coupon.check()
-        created = await self._store.put_coupon(coupon, only_if_new=request.only_if_new)
-        stored = (await self._store.coupons([coupon.code]))[coupon.code]
-        return pb.PutCouponResponse(coupon=pb.Coupon(**asdict(stored)), created=created)
+        expected = _coupon(request.expected) if request.HasField("expected") else None
+        async with self._store.transaction("coupon.put") as connection:
+
+            async def put() -> pb.PutCouponResponse:
+                stored, created = await put_coupon(
+                    connection,
+                    _coupon(request.coupon),
+                    only_if_new=request.only_if_new,
+                    expected=expected,
+                )
+                return pb.PutCouponResponse(coupon=pb.Coupon(**asdict(stored)), created=created)
+
+            key = request.idempotency_key
+            return await once(connection, key, request, pb.PutCouponResponse, put)
 
     async def list_coupons(self, request: pb.ListCouponsRequest) -> pb.ListCouponsResponse:
         coupons = await self._store.coupons_after(request.cursor, PAGE + 1)
@@ -75,6 +83,17 @@ class PricingRpc:
         rates = await self._store.currencies()
         currencies = (pb.Currency(code=code, rate_minor=rate) for code, rate in rates.items())
         return pb.ListCurrenciesResponse(currencies=currencies)
+
+
+def _coupon(given: pb.Coupon) -> Coupon:
+    return Coupon(
+        given.code,
+        given.percent_off,
+        given.amount_off_minor,
+        given.min_subtotal_minor,
+        given.max_uses if given.HasField("max_uses") else None,
+        given.active,
+    )
 
 
 def _basket(basket: pb.Basket) -> Basket:

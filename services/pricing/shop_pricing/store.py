@@ -1,11 +1,14 @@
-"""SQL for prices, coupons and currencies. Holding a coupon is in `quotes.py`."""
+"""SQL for prices, coupons and currencies. Coupons change in `coupons.py` and `quotes.py`."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import astuple
+from contextlib import AbstractAsyncContextManager
+
+from asyncpg import Connection
 
 from shop.pricing.v1.events_pb2 import PriceChanged
 from shop_chassis.database import Database
 from shop_chassis.events.outbox import Outbox
+from shop_chassis.idempotency.fencing import check_expected, takes_effect
 from shop_pricing.domain import Coupon
 
 
@@ -14,23 +17,47 @@ class Store:
         self._database = database
         self._outbox = outbox
 
+    def transaction(self, name: str) -> AbstractAsyncContextManager[Connection]:
+        return self._database.transaction(name)
+
     async def prices(self, skus: Collection[str]) -> dict[str, int]:
         sql = "SELECT sku, price_minor FROM prices WHERE sku = ANY($1)"
         return dict(await self._database.read("price.read", sql, skus))
 
-    async def set_prices(self, prices: Mapping[str, int]) -> None:
+    async def set_prices(
+        self, prices: Mapping[str, int], edit: int = 0, expected: Mapping[str, int] = {}
+    ) -> None:
         async with self._outbox.transaction("price.set") as (connection, events):
-            changed = await connection.fetch(
-                """INSERT INTO prices SELECT * FROM unnest($1::text[], $2::bigint[]) ORDER BY 1
-                   ON CONFLICT (sku) DO UPDATE
-                   SET price_minor = excluded.price_minor, version = prices.version + 1
-                   WHERE prices.price_minor <> excluded.price_minor
-                   RETURNING sku, price_minor, version""",
+            # One pass in sorted order both creates and locks. The update changes nothing.
+            rows = await connection.fetch(
+                """INSERT INTO prices (sku, price_minor, last_edit)
+                   SELECT *, $3::bigint FROM unnest($1::text[], $2::bigint[]) ORDER BY 1
+                   ON CONFLICT (sku) DO UPDATE SET version = prices.version
+                   RETURNING sku, price_minor, last_edit, version, old.sku IS NULL""",
                 list(prices),
                 list(prices.values()),
+                edit,
             )
-            for row in changed:
-                events.add(PriceChanged(**row))
+            written = []
+            for sku, now, last_edit, version, is_new in rows:
+                new = prices[sku]
+                if sku in expected:
+                    check_expected(edit, last_edit, now=now, expected=expected[sku], new=new)
+                if is_new:
+                    events.add(PriceChanged(sku=sku, price_minor=new, version=version))
+                elif takes_effect(edit, last_edit):
+                    if new != now:
+                        version += 1
+                        events.add(PriceChanged(sku=sku, price_minor=new, version=version))
+                    written.append((sku, new, version, max(edit, last_edit)))
+            if written:
+                await connection.execute(
+                    """UPDATE prices SET (price_minor, version, last_edit) = (g.price, g.n, g.edit)
+                       FROM unnest($1::text[], $2::bigint[], $3::bigint[], $4::bigint[])
+                           AS g (sku, price, n, edit)
+                       WHERE prices.sku = g.sku""",
+                    *zip(*written, strict=True),
+                )
 
     async def coupons(self, codes: Collection[str]) -> dict[str, Coupon]:
         sql = "SELECT * FROM coupons WHERE code = ANY($1)"
@@ -41,19 +68,6 @@ class Store:
     async def coupons_after(self, code: str, most: int) -> list[Coupon]:
         sql = "SELECT * FROM coupons WHERE code > $1 ORDER BY code LIMIT $2"
         return [Coupon(**row) for row in await self._database.read("coupon.list", sql, code, most)]
-
-    async def put_coupon(self, coupon: Coupon, *, only_if_new: bool) -> bool:
-        """Returns whether it was created. Its count of uses stays as it is."""
-        rows = await self._database.write(
-            "coupon.put",
-            """INSERT INTO coupons VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (code) DO UPDATE
-               SET (percent_off, amount_off_minor, min_subtotal_minor, max_uses, active)
-                 = ($2, $3, $4, $5, $6) WHERE NOT $7
-               RETURNING old.code IS NULL AS created""",
-            *astuple(coupon)[:6],
-            only_if_new,
-        )
-        return any(row["created"] for row in rows)
 
     async def currencies(self) -> dict[str, int]:
         sql = "SELECT code, rate_minor FROM currencies ORDER BY code"

@@ -5,8 +5,9 @@ from asyncpg import Record
 from shop.review.v1 import review_pb2 as pb
 from shop_chassis.changes.log import ChangeLog
 from shop_chassis.errors import NotFound
+from shop_chassis.idempotency.keys import once
 from shop_review.domain import Draft, position_of
-from shop_review.store import Store
+from shop_review.store import Store, moderate, put
 
 PAGE = 10
 STAFF_PAGE = 50
@@ -31,8 +32,14 @@ class ReviewRpc:
             request.sku, request.customer_id, request.author, request.rating, request.text
         )
         draft.check()
-        row = await self._store.put(draft)
-        return pb.PutReviewResponse(review=_review(row), created=row["created"])
+        async with self._store.transaction("review.put") as connection:
+
+            async def work() -> pb.PutReviewResponse:
+                row = await put(connection, draft)
+                return pb.PutReviewResponse(review=_review(row), created=row["created"])
+
+            key = request.idempotency_key
+            return await once(connection, key, request, pb.PutReviewResponse, work)
 
     async def list_all_reviews(
         self, request: pb.ListAllReviewsRequest
@@ -43,10 +50,16 @@ class ReviewRpc:
         )
 
     async def moderate_review(self, request: pb.ModerateReviewRequest) -> pb.ModerateReviewResponse:
-        row = await self._store.moderate(request.review_id, hidden=request.hidden)
-        if row is None:
-            raise NotFound("unknown-review", "There is no such review.")
-        return pb.ModerateReviewResponse(review=_review(row))
+        async with self._store.transaction("review.moderate") as connection:
+
+            async def work() -> pb.ModerateReviewResponse:
+                row = await moderate(connection, request.review_id, hidden=request.hidden)
+                if row is None:
+                    raise NotFound("unknown-review", "There is no such review.")
+                return pb.ModerateReviewResponse(review=_review(row))
+
+            key = request.idempotency_key
+            return await once(connection, key, request, pb.ModerateReviewResponse, work)
 
 
 def _page(rows: list[Record]) -> pb.ReviewPage:

@@ -1,9 +1,10 @@
 """SQL for reviews. A review and its product's running totals change in one statement."""
 
 from collections.abc import Sequence
+from contextlib import AbstractAsyncContextManager
 from dataclasses import astuple
 
-from asyncpg import Record
+from asyncpg import Connection, Record
 
 from shop_chassis.database import Database
 from shop_review.domain import Draft
@@ -55,16 +56,20 @@ _VISIBLE = f"""
     ORDER BY asked.n, r.position DESC"""
 
 
+async def put(connection: Connection, draft: Draft) -> Record:
+    return await connection.fetchrow(_PUT, *astuple(draft))
+
+
+async def moderate(connection: Connection, review_id: str, *, hidden: bool) -> Record | None:
+    return await connection.fetchrow(_MODERATE, review_id, hidden)
+
+
 class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def put(self, draft: Draft) -> Record:
-        return (await self._database.write("review.put", _PUT, *astuple(draft)))[0]
-
-    async def moderate(self, review_id: str, *, hidden: bool) -> Record | None:
-        rows = await self._database.write("review.moderate", _MODERATE, review_id, hidden)
-        return rows[0] if rows else None
+    def transaction(self, name: str) -> AbstractAsyncContextManager[Connection]:
+        return self._database.transaction(name)
 
     async def visible(
         self, skus: Sequence[str], below: Sequence[int], most: int

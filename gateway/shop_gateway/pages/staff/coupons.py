@@ -2,17 +2,19 @@
 
 from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, BeforeValidator, Field
 from starlette.responses import Response
 
 from shop.pricing.v1.pricing_pb2 import Coupon
-from shop_chassis.errors import Conflict
+from shop_chassis.errors import Conflict, Refused, Unavailable
+from shop_chassis.idempotency.fencing import edit_conflict
 from shop_gateway import fields
 from shop_gateway.facade.shop import Shop
 from shop_gateway.pages.browse import cursor_of
-from shop_gateway.pages.forms import OrBlank, Taka, Typed
+from shop_gateway.pages.forms import Form, OrBlank, Taka, Typed, editable
 from shop_gateway.pages.responses import redirect
 from shop_gateway.pages.site import Access, Site
+from shop_gateway.pages.staff import editing
 from shop_gateway.pages.views import View
 from shop_gateway.pages.visit import Visit
 
@@ -23,23 +25,63 @@ class Terms(BaseModel):
     amount_off_minor: Annotated[Taka | None, OrBlank] = Field(None, alias="amount_off")
     min_subtotal_minor: Annotated[Taka | None, OrBlank] = Field(None, alias="min_subtotal")
     max_uses: Annotated[Annotated[fields.Stock, Typed] | None, OrBlank] = None
-    active: bool = False
+    active: Annotated[bool, BeforeValidator(lambda text: text or False)] = False
+
+
+INPUTS = "percent_off", "amount_off", "min_subtotal", "max_uses", "active"
 
 
 def add_pages(site: Site, shop: Shop) -> None:
     @site.page("/staff/coupons", Access.STAFF)
     async def coupons(visit: Visit) -> View:
-        return View("staff/coupons.html", page=await shop.staff.coupons(cursor_of(visit)))
+        edited = visit.params.get("code")
+        try:
+            page = await shop.staff.coupons.page(cursor_of(visit))
+        except Unavailable:
+            if not visit.form.typed:
+                raise
+            page = None  # what was typed must not be lost
+        forms = {edited: visit.form} if edited else {}
+        for coupon in page.coupons if page else ():
+            editing.refresh(forms.setdefault(coupon.code, Form()), _values(coupon))
+        new = visit.form if visit.form.typed and not edited else Form(b"active=on")
+        editing.refresh(new, {})
+        return View("staff/coupons.html", page=page, forms=forms, new=new, edited=edited)
 
     @site.form("/staff/coupons", Access.STAFF)
     async def create(visit: Visit) -> Response:
-        coupon = Coupon(**visit.form.read(Terms).model_dump())
-        if not (await shop.staff.put_coupon(coupon, only_new=True)).created:
+        terms = visit.form.read(Terms).model_dump()
+        coupon, key = Coupon(**terms), editing.key_of(visit, terms)
+        if not (await shop.staff.coupons.put(coupon, key, only_new=True)).created:
             raise Conflict("code-taken", f"There is a coupon {coupon.code} already.")
         return redirect("/staff/coupons", done="saved")
 
     @site.form("/staff/coupons/{code}", Access.STAFF, at="/staff/coupons")
     async def save(visit: Visit) -> Response:
-        terms = visit.form.read(Terms, code=visit.params["code"])
-        await shop.staff.put_coupon(Coupon(**terms.model_dump()))
+        form, code = visit.form, visit.params["code"]
+        form.typed.setdefault("active", "")  # a box that is not ticked is not sent
+        terms = form.read(Terms, code=code).model_dump()
+        if not (changed := editing.changed_fields(form, INPUTS)):
+            return redirect(visit.link(done="unchanged"))
+        expected = editing.expected_values(form, INPUTS)
+        if len(expected) < len(INPUTS):  # without what it showed, it could undo anything
+            raise edit_conflict()
+        seen = form.check(Terms, expected | {"code": code}).model_dump()
+        key = editing.key_of(visit, terms, seen)
+        try:
+            await shop.staff.coupons.put(Coupon(**terms), key, expected=Coupon(**seen))
+        except (Refused, Unavailable) as error:
+            unknown = changed if isinstance(error, Unavailable) else ()
+            editing.note_failure(form, changed, (), unknown)
+            raise
         return redirect(visit.link(done="saved"))
+
+
+def _values(coupon: Coupon) -> dict[str, str]:
+    return {
+        "percent_off": str(coupon.percent_off or ""),
+        "amount_off": editable(coupon.amount_off_minor),
+        "min_subtotal": editable(coupon.min_subtotal_minor),
+        "max_uses": str(coupon.max_uses) if coupon.HasField("max_uses") else "",
+        "active": "on" if coupon.active else "",
+    }

@@ -10,6 +10,7 @@ from shop_gateway.pages.browse import cursor_of
 from shop_gateway.pages.orders import entries_of
 from shop_gateway.pages.responses import redirect
 from shop_gateway.pages.site import Access, Site
+from shop_gateway.pages.staff import editing
 from shop_gateway.pages.views import View
 from shop_gateway.pages.visit import Visit
 
@@ -43,9 +44,13 @@ def add_pages(site: Site, shop: Shop) -> None:
 
     @site.page("/staff/reviews", Access.STAFF)
     async def reviews(visit: Visit) -> View:
-        return View("staff/reviews.html", page=await shop.reviews.all(cursor_of(visit)))
+        page = await shop.reviews.all(cursor_of(visit))
+        return View("staff/reviews.html", page=page, form_id=editing.new_form_id())
 
     @site.form("/staff/reviews/{id}", Access.STAFF, at="/staff/reviews")
     async def moderate(visit: Visit) -> Response:
-        await shop.reviews.moderate(visit.params["id"], hidden=visit.form.read(Moderation).hidden)
+        hidden = visit.form.read(Moderation).hidden
+        await shop.reviews.moderate(
+            visit.params["id"], editing.key_of(visit, hidden), hidden=hidden
+        )
         return redirect(visit.link(done="saved"))

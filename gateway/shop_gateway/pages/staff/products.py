@@ -1,23 +1,24 @@
-"""Products, with their prices and stock.
+"""Products, with their prices and stock."""
 
-The form carries what each field held when it was opened, and only what differs is saved. So a new
-name does not bring back the units that were sold meanwhile, nor undo a colleague's new price.
-"""
-
+from collections.abc import Collection
+from contextlib import suppress
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 from starlette.responses import Response
 
-from shop_chassis.errors import Conflict
+from shop.inventory.v1.inventory_pb2 import Stock
+from shop_chassis.errors import Conflict, Invalid, Refused, Unavailable
 from shop_gateway import fields
+from shop_gateway.facade.product_changes import Expected, ProductChange, Progress, texts_of
+from shop_gateway.facade.products import Entry, Offer
 from shop_gateway.facade.shop import Shop
-from shop_gateway.facade.staff import ProductChange
 from shop_gateway.pages import assets
 from shop_gateway.pages.browse import Filters
-from shop_gateway.pages.forms import OrBlank, Price, Typed
+from shop_gateway.pages.forms import CORRECT_IT, Form, OrBlank, Price, Typed, editable
 from shop_gateway.pages.responses import redirect
 from shop_gateway.pages.site import Access, Site
+from shop_gateway.pages.staff import editing
 from shop_gateway.pages.views import View
 from shop_gateway.pages.visit import Visit
 
@@ -32,6 +33,16 @@ class NewProduct(Edit):
     available: Annotated[Annotated[fields.Stock, Typed] | None, OrBlank] = None
 
 
+class Seen(BaseModel):
+    price: Annotated[Price | None, OrBlank] = None
+    available: Annotated[Annotated[int, Field(ge=0, lt=2**31)] | None, OrBlank] = None
+    stock_edit: Annotated[int, Field(ge=0, lt=2**63)] = 0
+
+
+# The field of `ProductChange` for each input of the form.
+INPUTS = {each.alias or name: name for name, each in Edit.model_fields.items()}
+
+
 def add_pages(site: Site, shop: Shop) -> None:
     @site.page("/staff", Access.STAFF)
     async def products(visit: Visit) -> View:
@@ -40,41 +51,107 @@ def add_pages(site: Site, shop: Shop) -> None:
         return View("staff/products.html", shelf=shelf)
 
     @site.page("/staff/new-product", Access.STAFF)
-    async def blank(_: Visit) -> View:
-        categories = await shop.products.categories() or []
-        return View(
-            "staff/product.html", offer=None, categories=categories, pictures=assets.PICTURES
-        )
+    async def blank(visit: Visit) -> View:
+        editing.refresh(visit.form, {})
+        return await form_page(None)
 
     @site.form("/staff/new-product", Access.STAFF)
     async def create(visit: Visit) -> Response:
         new = visit.form.read(NewProduct)
-        if not (await shop.staff.put_products({new.sku: _change(new)}, only_new=True))[0]:
-            raise Conflict("sku-taken", f"There is a product {new.sku} already.")
-        return redirect(f"/staff/products/{new.sku}", done="saved")
+        _check_category(visit.form, new)
+        # A blank stock is 0, whatever an earlier try that stopped half way has left.
+        change = _change(new).model_copy(update={"available": new.available or 0})
+        key = editing.key_of(visit, new.sku, change.model_dump())
+        (put,) = await shop.staff.put_products({new.sku: change}, key, only_new=True)
+        if not put.created:
+            visit.form.typed["form_id"] = editing.new_form_id()  # the next try is a new one
+            raise Conflict("sku-taken", f"There is a product {put.sku} already.")
+        return redirect(f"/staff/products/{put.sku}", done="saved")
 
     @site.page("/staff/products/{sku}", Access.STAFF)
     async def product(visit: Visit) -> View:
         shop.products.forget(sku := visit.params["sku"])  # another gateway may have just saved it
-        offer, categories = await shop.fan_out(shop.products.one(sku), shop.products.categories())
+        form = visit.form
+        try:
+            offer = await shop.products.one(sku)
+        except Unavailable:
+            if not form.typed:
+                raise
+            return await form_page(Entry(sku, sku))  # what was typed must not be lost
         visit.degraded.update(offer.degraded)
-        return View(
-            "staff/product.html", offer=offer, categories=categories or [], pictures=assets.PICTURES
-        )
+        editing.refresh(form, _values(offer))
+        if offer.available is not None:
+            with suppress(Unavailable):
+                _refresh_stock(form, await shop.staff.stock_of(sku))
+        for name in INPUTS:  # a value that is not known starts blank
+            if name not in form.typed:
+                form.typed[name] = form.typed[f"was_{name}"] = ""
+        return await form_page(offer.entry)
 
     @site.form("/staff/products/{sku}", Access.STAFF)
     async def save(visit: Visit) -> Response:
-        entry, form = await shop.products.entry(visit.params["sku"]), visit.form
-        changed = {
-            name: value
-            for name, value in form.typed.items()
-            if value.strip() != form.typed.get(f"was_{name}")
-        }
+        sku, form = visit.params["sku"], visit.form
+        if not (changed := editing.changed_fields(form, INPUTS)):
+            return redirect(visit.link(done="unchanged"))
+        given = dict(changed)
         if "category_bn" in changed:  # it is the name of the category given with it
-            changed["category"] = form.value("category")
-        await shop.staff.put_products({entry.sku: _change(form.check(Edit, changed))})
-        return redirect(f"/staff/products/{entry.sku}", done="saved")
+            given["category"] = form.value("category")
+        edit = form.check(Edit, given)
+        _check_category(form, edit, renaming="category" not in changed)
+        change, expected, progress = _change(edit), _expected(form, given), Progress()
+        key = editing.key_of(visit, change.model_dump(), expected)
+        try:
+            await shop.products.entry(sku)
+            await shop.staff.edit_product(sku, change, expected, key, progress)
+        except (Refused, Unavailable):
+            saved = [name for name in changed if INPUTS[name] in progress.saved]
+            unknown = [name for name in changed if INPUTS[name] in progress.unknown]
+            editing.note_failure(form, changed, saved, unknown)
+            raise
+        return redirect(f"/staff/products/{sku}", done="saved")
+
+    async def form_page(entry: Entry | None) -> View:
+        categories = await shop.products.categories() or []
+        return View(
+            "staff/product.html", entry=entry, categories=categories, pictures=assets.PICTURES
+        )
 
 
 def _change(edit: Edit) -> ProductChange:
     return ProductChange(**edit.model_dump(exclude={"sku"}))
+
+
+def _values(offer: Offer) -> dict[str, str]:
+    """Apart from the stock, and leaving out what is not known to be the present value."""
+    texts = texts_of(offer.entry)
+    return texts if "pricing" in offer.degraded else texts | {"price": editable(offer.price_minor)}
+
+
+def _refresh_stock(form: Form, stock: Stock) -> None:
+    """Sales do not make the field stale, since inventory allows for them. Another edit does."""
+    stale = ["available"] if str(stock.last_edit) != form.value("stock_edit") else []
+    if editing.refresh(form, {"available": str(stock.available)}, stale):
+        form.typed["stock_edit"] = str(stock.last_edit)
+
+
+def _expected(form: Form, names: Collection[str]) -> Expected:
+    texts = editing.expected_values(form, names)
+    numbers = {"price": texts.pop("price", ""), "stock_edit": form.value("stock_edit", 0)}
+    if texts.pop("available", None):  # the difference counts, so it is always from what was shown
+        numbers["available"] = form.value("was_available")
+    seen = form.check(Seen, numbers)
+    if seen.available is None and "sent_available" in form.typed:
+        # It was typed blind, and may have been saved and sold from since. No edit has this number,
+        # so inventory refuses, and the form comes back with the present stock.
+        seen.available, seen.stock_edit = 0, -1
+    return Expected(texts, seen.price, seen.available, seen.stock_edit)
+
+
+def _check_category(form: Form, edit: Edit, *, renaming: bool = False) -> None:
+    """Refuse what the catalog would leave unsaved."""
+    if edit.category_bn and not edit.category:
+        form.errors["category"] = "This must not be empty."
+    elif renaming and edit.category_bn == "":
+        form.errors["category_bn"] = "This must not be empty."
+    if form.errors:
+        raise Invalid("invalid-input", CORRECT_IT)

@@ -356,10 +356,125 @@ class GetBoughtTogetherResponse(_message.Message):
 Global___GetBoughtTogetherResponse: _TypeAlias = GetBoughtTogetherResponse  # noqa: Y015
 
 @_typing.final
+class BeginEditRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Item(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        SKU_FIELD_NUMBER: _builtins.int
+        COMPLETE_FIELD_NUMBER: _builtins.int
+        sku: _builtins.str
+        """In any case."""
+        complete: _builtins.bool
+        """Whether the edit has a name and a price for it, without which it cannot be created."""
+        def __init__(
+            self,
+            *,
+            sku: _builtins.str = ...,
+            complete: _builtins.bool = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["complete", b"complete", "sku", b"sku"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    DIGEST_FIELD_NUMBER: _builtins.int
+    ITEMS_FIELD_NUMBER: _builtins.int
+    idempotency_key: _builtins.str
+    """A request that comes again with this key gets the first answer, and changes nothing."""
+    digest: _builtins.bytes
+    """Of the whole edit, prices and stock included, so that a key cannot be used for another."""
+    @_builtins.property
+    def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___BeginEditRequest.Item]: ...
+    def __init__(
+        self,
+        *,
+        idempotency_key: _builtins.str = ...,
+        digest: _builtins.bytes = ...,
+        items: _abc.Iterable[Global___BeginEditRequest.Item] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["digest", b"digest", "idempotency_key", b"idempotency_key", "items", b"items"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BeginEditRequest: _TypeAlias = BeginEditRequest  # noqa: Y015
+
+@_typing.final
+class BeginEditResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Target(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        SKU_FIELD_NUMBER: _builtins.int
+        EXISTS_FIELD_NUMBER: _builtins.int
+        sku: _builtins.str
+        """As the shop spells it."""
+        exists: _builtins.bool
+        def __init__(
+            self,
+            *,
+            sku: _builtins.str = ...,
+            exists: _builtins.bool = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["exists", b"exists", "sku", b"sku"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    EDIT_FIELD_NUMBER: _builtins.int
+    TARGETS_FIELD_NUMBER: _builtins.int
+    edit: _builtins.int
+    """A fencing token: each edit gets a higher one."""
+    @_builtins.property
+    def targets(self) -> _containers.RepeatedCompositeFieldContainer[Global___BeginEditResponse.Target]: ...
+    def __init__(
+        self,
+        *,
+        edit: _builtins.int = ...,
+        targets: _abc.Iterable[Global___BeginEditResponse.Target] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["edit", b"edit", "targets", b"targets"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___BeginEditResponse: _TypeAlias = BeginEditResponse  # noqa: Y015
+
+@_typing.final
 class ProductChange(_message.Message):
     """A field that is absent stays as it is."""
 
     DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class ExpectedEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
 
     SKU_FIELD_NUMBER: _builtins.int
     NAME_FIELD_NUMBER: _builtins.int
@@ -370,6 +485,7 @@ class ProductChange(_message.Message):
     DESCRIPTION_BN_FIELD_NUMBER: _builtins.int
     PICTURE_FIELD_NUMBER: _builtins.int
     ONLY_IF_NEW_FIELD_NUMBER: _builtins.int
+    EXPECTED_FIELD_NUMBER: _builtins.int
     sku: _builtins.str
     name: _builtins.str
     name_bn: _builtins.str
@@ -381,6 +497,12 @@ class ProductChange(_message.Message):
     picture: _builtins.str
     only_if_new: _builtins.bool
     """Leave a product that exists as it is."""
+    @_builtins.property
+    def expected(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """What the author saw, by field. If someone else has changed one of these, the call is refused:
+        "edit-conflict".
+        """
+
     def __init__(
         self,
         *,
@@ -393,10 +515,11 @@ class ProductChange(_message.Message):
         description_bn: _builtins.str | None = ...,
         picture: _builtins.str | None = ...,
         only_if_new: _builtins.bool = ...,
+        expected: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_category", b"_category", "_category_bn", b"_category_bn", "_description", b"_description", "_description_bn", b"_description_bn", "_name", b"_name", "_name_bn", b"_name_bn", "_picture", b"_picture", "category", b"category", "category_bn", b"category_bn", "description", b"description", "description_bn", b"description_bn", "name", b"name", "name_bn", b"name_bn", "picture", b"picture"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_category", b"_category", "_category_bn", b"_category_bn", "_description", b"_description", "_description_bn", b"_description_bn", "_name", b"_name", "_name_bn", b"_name_bn", "_picture", b"_picture", "category", b"category", "category_bn", b"category_bn", "description", b"description", "description_bn", b"description_bn", "name", b"name", "name_bn", b"name_bn", "only_if_new", b"only_if_new", "picture", b"picture", "sku", b"sku"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_category", b"_category", "_category_bn", b"_category_bn", "_description", b"_description", "_description_bn", b"_description_bn", "_name", b"_name", "_name_bn", b"_name_bn", "_picture", b"_picture", "category", b"category", "category_bn", b"category_bn", "description", b"description", "description_bn", b"description_bn", "expected", b"expected", "name", b"name", "name_bn", b"name_bn", "only_if_new", b"only_if_new", "picture", b"picture", "sku", b"sku"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__category: _TypeAlias = _typing.Literal["category"]  # noqa: Y015
     _WhichOneofArgType__category: _TypeAlias = _typing.Literal["_category", b"_category"]  # noqa: Y015
@@ -434,16 +557,20 @@ class PutProductsRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CHANGES_FIELD_NUMBER: _builtins.int
+    EDIT_FIELD_NUMBER: _builtins.int
+    edit: _builtins.int
+    """From BeginEdit. What this edit or a later one has written stays as it is."""
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ProductChange]: ...
     def __init__(
         self,
         *,
         changes: _abc.Iterable[Global___ProductChange] | None = ...,
+        edit: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "edit", b"edit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -455,7 +582,9 @@ class PutProductsResponse(_message.Message):
 
     CREATED_FIELD_NUMBER: _builtins.int
     @_builtins.property
-    def created(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]: ...
+    def created(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
+        """Of several edits that create one product at once, this is true for the last to begin."""
+
     def __init__(
         self,
         *,

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!shop/inventory/v1/inventory.proto\x12\x11shop.inventory.v1\"\'\n\x05Stock\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x11\n\tavailable\x18\x02 \x01(\x05\"\x1f\n\x0fGetStockRequest\x12\x0c\n\x04skus\x18\x01 \x03(\t\";\n\x10GetStockResponse\x12\'\n\x05stock\x18\x01 \x03(\x0b\x32\x18.shop.inventory.v1.Stock\"\x87\x01\n\x0bReservation\x12\x10\n\x08order_id\x18\x01 \x01(\t\x12\x38\n\x05units\x18\x02 \x03(\x0b\x32).shop.inventory.v1.Reservation.UnitsEntry\x1a,\n\nUnitsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"F\n\x11ReservationResult\x12\x0c\n\x04held\x18\x01 \x01(\x08\x12\x11\n\tshort_sku\x18\x02 \x01(\t\x12\x10\n\x08sold_out\x18\x03 \x01(\x08\"F\n\x0eReserveRequest\x12\x34\n\x0creservations\x18\x01 \x03(\x0b\x32\x1e.shop.inventory.v1.Reservation\"H\n\x0fReserveResponse\x12\x35\n\x07results\x18\x01 \x03(\x0b\x32$.shop.inventory.v1.ReservationResult\"#\n\x0eReleaseRequest\x12\x11\n\torder_ids\x18\x01 \x03(\t\"$\n\x0fReleaseResponse\x12\x11\n\torder_ids\x18\x01 \x03(\t\"B\n\x0bStockChange\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x11\n\tavailable\x18\x02 \x01(\x05\x12\x13\n\x0bonly_if_new\x18\x03 \x01(\x08\"B\n\x0fSetStockRequest\x12/\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1e.shop.inventory.v1.StockChange\"\x12\n\x10SetStockResponse\"$\n\x12ListChangesRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\"7\n\x13ListChangesResponse\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12\x10\n\x08subjects\x18\x02 \x03(\t2\xd7\x03\n\x10InventoryService\x12X\n\x08GetStock\x12\".shop.inventory.v1.GetStockRequest\x1a#.shop.inventory.v1.GetStockResponse\"\x03\x90\x02\x01\x12U\n\x07Reserve\x12!.shop.inventory.v1.ReserveRequest\x1a\".shop.inventory.v1.ReserveResponse\"\x03\x90\x02\x02\x12U\n\x07Release\x12!.shop.inventory.v1.ReleaseRequest\x1a\".shop.inventory.v1.ReleaseResponse\"\x03\x90\x02\x02\x12X\n\x08SetStock\x12\".shop.inventory.v1.SetStockRequest\x1a#.shop.inventory.v1.SetStockResponse\"\x03\x90\x02\x02\x12\x61\n\x0bListChanges\x12%.shop.inventory.v1.ListChangesRequest\x1a&.shop.inventory.v1.ListChangesResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n!shop/inventory/v1/inventory.proto\x12\x11shop.inventory.v1\":\n\x05Stock\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x11\n\tavailable\x18\x02 \x01(\x05\x12\x11\n\tlast_edit\x18\x03 \x01(\x03\"\x1f\n\x0fGetStockRequest\x12\x0c\n\x04skus\x18\x01 \x03(\t\";\n\x10GetStockResponse\x12\'\n\x05stock\x18\x01 \x03(\x0b\x32\x18.shop.inventory.v1.Stock\"\x87\x01\n\x0bReservation\x12\x10\n\x08order_id\x18\x01 \x01(\t\x12\x38\n\x05units\x18\x02 \x03(\x0b\x32).shop.inventory.v1.Reservation.UnitsEntry\x1a,\n\nUnitsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x05:\x02\x38\x01\"F\n\x11ReservationResult\x12\x0c\n\x04held\x18\x01 \x01(\x08\x12\x11\n\tshort_sku\x18\x02 \x01(\t\x12\x10\n\x08sold_out\x18\x03 \x01(\x08\"F\n\x0eReserveRequest\x12\x34\n\x0creservations\x18\x01 \x03(\x0b\x32\x1e.shop.inventory.v1.Reservation\"H\n\x0fReserveResponse\x12\x35\n\x07results\x18\x01 \x03(\x0b\x32$.shop.inventory.v1.ReservationResult\"#\n\x0eReleaseRequest\x12\x11\n\torder_ids\x18\x01 \x03(\t\"$\n\x0fReleaseResponse\x12\x11\n\torder_ids\x18\x01 \x03(\t\"n\n\x0bStockChange\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x11\n\tavailable\x18\x02 \x01(\x05\x12\x13\n\x0bonly_if_new\x18\x03 \x01(\x08\x12*\n\x08\x65xpected\x18\x04 \x01(\x0b\x32\x18.shop.inventory.v1.Stock\"P\n\x0fSetStockRequest\x12/\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1e.shop.inventory.v1.StockChange\x12\x0c\n\x04\x65\x64it\x18\x02 \x01(\x03\"\x12\n\x10SetStockResponse\"$\n\x12ListChangesRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\"7\n\x13ListChangesResponse\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12\x10\n\x08subjects\x18\x02 \x03(\t2\xd7\x03\n\x10InventoryService\x12X\n\x08GetStock\x12\".shop.inventory.v1.GetStockRequest\x1a#.shop.inventory.v1.GetStockResponse\"\x03\x90\x02\x01\x12U\n\x07Reserve\x12!.shop.inventory.v1.ReserveRequest\x1a\".shop.inventory.v1.ReserveResponse\"\x03\x90\x02\x02\x12U\n\x07Release\x12!.shop.inventory.v1.ReleaseRequest\x1a\".shop.inventory.v1.ReleaseResponse\"\x03\x90\x02\x02\x12X\n\x08SetStock\x12\".shop.inventory.v1.SetStockRequest\x1a#.shop.inventory.v1.SetStockResponse\"\x03\x90\x02\x02\x12\x61\n\x0bListChanges\x12%.shop.inventory.v1.ListChangesRequest\x1a&.shop.inventory.v1.ListChangesResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -44,35 +44,35 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_INVENTORYSERVICE'].methods_by_name['ListChanges']._loaded_options = None
   _globals['_INVENTORYSERVICE'].methods_by_name['ListChanges']._serialized_options = b'\220\002\001'
   _globals['_STOCK']._serialized_start=56
-  _globals['_STOCK']._serialized_end=95
-  _globals['_GETSTOCKREQUEST']._serialized_start=97
-  _globals['_GETSTOCKREQUEST']._serialized_end=128
-  _globals['_GETSTOCKRESPONSE']._serialized_start=130
-  _globals['_GETSTOCKRESPONSE']._serialized_end=189
-  _globals['_RESERVATION']._serialized_start=192
-  _globals['_RESERVATION']._serialized_end=327
-  _globals['_RESERVATION_UNITSENTRY']._serialized_start=283
-  _globals['_RESERVATION_UNITSENTRY']._serialized_end=327
-  _globals['_RESERVATIONRESULT']._serialized_start=329
-  _globals['_RESERVATIONRESULT']._serialized_end=399
-  _globals['_RESERVEREQUEST']._serialized_start=401
-  _globals['_RESERVEREQUEST']._serialized_end=471
-  _globals['_RESERVERESPONSE']._serialized_start=473
-  _globals['_RESERVERESPONSE']._serialized_end=545
-  _globals['_RELEASEREQUEST']._serialized_start=547
-  _globals['_RELEASEREQUEST']._serialized_end=582
-  _globals['_RELEASERESPONSE']._serialized_start=584
-  _globals['_RELEASERESPONSE']._serialized_end=620
-  _globals['_STOCKCHANGE']._serialized_start=622
-  _globals['_STOCKCHANGE']._serialized_end=688
-  _globals['_SETSTOCKREQUEST']._serialized_start=690
-  _globals['_SETSTOCKREQUEST']._serialized_end=756
-  _globals['_SETSTOCKRESPONSE']._serialized_start=758
-  _globals['_SETSTOCKRESPONSE']._serialized_end=776
-  _globals['_LISTCHANGESREQUEST']._serialized_start=778
-  _globals['_LISTCHANGESREQUEST']._serialized_end=814
-  _globals['_LISTCHANGESRESPONSE']._serialized_start=816
-  _globals['_LISTCHANGESRESPONSE']._serialized_end=871
-  _globals['_INVENTORYSERVICE']._serialized_start=874
-  _globals['_INVENTORYSERVICE']._serialized_end=1345
+  _globals['_STOCK']._serialized_end=114
+  _globals['_GETSTOCKREQUEST']._serialized_start=116
+  _globals['_GETSTOCKREQUEST']._serialized_end=147
+  _globals['_GETSTOCKRESPONSE']._serialized_start=149
+  _globals['_GETSTOCKRESPONSE']._serialized_end=208
+  _globals['_RESERVATION']._serialized_start=211
+  _globals['_RESERVATION']._serialized_end=346
+  _globals['_RESERVATION_UNITSENTRY']._serialized_start=302
+  _globals['_RESERVATION_UNITSENTRY']._serialized_end=346
+  _globals['_RESERVATIONRESULT']._serialized_start=348
+  _globals['_RESERVATIONRESULT']._serialized_end=418
+  _globals['_RESERVEREQUEST']._serialized_start=420
+  _globals['_RESERVEREQUEST']._serialized_end=490
+  _globals['_RESERVERESPONSE']._serialized_start=492
+  _globals['_RESERVERESPONSE']._serialized_end=564
+  _globals['_RELEASEREQUEST']._serialized_start=566
+  _globals['_RELEASEREQUEST']._serialized_end=601
+  _globals['_RELEASERESPONSE']._serialized_start=603
+  _globals['_RELEASERESPONSE']._serialized_end=639
+  _globals['_STOCKCHANGE']._serialized_start=641
+  _globals['_STOCKCHANGE']._serialized_end=751
+  _globals['_SETSTOCKREQUEST']._serialized_start=753
+  _globals['_SETSTOCKREQUEST']._serialized_end=833
+  _globals['_SETSTOCKRESPONSE']._serialized_start=835
+  _globals['_SETSTOCKRESPONSE']._serialized_end=853
+  _globals['_LISTCHANGESREQUEST']._serialized_start=855
+  _globals['_LISTCHANGESREQUEST']._serialized_end=891
+  _globals['_LISTCHANGESRESPONSE']._serialized_start=893
+  _globals['_LISTCHANGESRESPONSE']._serialized_end=948
+  _globals['_INVENTORYSERVICE']._serialized_start=951
+  _globals['_INVENTORYSERVICE']._serialized_end=1422
 # @@protoc_insertion_point(module_scope)

@@ -24,18 +24,22 @@ class Stock(_message.Message):
 
     SKU_FIELD_NUMBER: _builtins.int
     AVAILABLE_FIELD_NUMBER: _builtins.int
+    LAST_EDIT_FIELD_NUMBER: _builtins.int
     sku: _builtins.str
     available: _builtins.int
     """Units that no order holds. 0 for a product that was never stocked."""
+    last_edit: _builtins.int
+    """The last edit that set it. Sales do not change this."""
     def __init__(
         self,
         *,
         sku: _builtins.str = ...,
         available: _builtins.int = ...,
+        last_edit: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["available", b"available", "sku", b"sku"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["available", b"available", "last_edit", b"last_edit", "sku", b"sku"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -240,20 +244,28 @@ class StockChange(_message.Message):
     SKU_FIELD_NUMBER: _builtins.int
     AVAILABLE_FIELD_NUMBER: _builtins.int
     ONLY_IF_NEW_FIELD_NUMBER: _builtins.int
+    EXPECTED_FIELD_NUMBER: _builtins.int
     sku: _builtins.str
     available: _builtins.int
     only_if_new: _builtins.bool
     """Leave a product that was stocked before as it is."""
+    @_builtins.property
+    def expected(self) -> Global___Stock:
+        """The stock that the author saw. What orders have taken or given back since then is applied to
+        `available` too. If another edit has set it since, the call is refused: "edit-conflict".
+        """
+
     def __init__(
         self,
         *,
         sku: _builtins.str = ...,
         available: _builtins.int = ...,
         only_if_new: _builtins.bool = ...,
+        expected: Global___Stock | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["expected", b"expected"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["available", b"available", "only_if_new", b"only_if_new", "sku", b"sku"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["available", b"available", "expected", b"expected", "only_if_new", b"only_if_new", "sku", b"sku"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -264,16 +276,20 @@ class SetStockRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CHANGES_FIELD_NUMBER: _builtins.int
+    EDIT_FIELD_NUMBER: _builtins.int
+    edit: _builtins.int
+    """From catalog's BeginEdit. What this edit or a later one has written stays as it is."""
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___StockChange]: ...
     def __init__(
         self,
         *,
         changes: _abc.Iterable[Global___StockChange] | None = ...,
+        edit: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "edit", b"edit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

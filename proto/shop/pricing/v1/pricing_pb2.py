@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dshop/pricing/v1/pricing.proto\x12\x0fshop.pricing.v1\">\n\x05Price\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x18\n\x0bprice_minor\x18\x02 \x01(\x03H\x00\x88\x01\x01\x42\x0e\n\x0c_price_minor\" \n\x10GetPricesRequest\x12\x0c\n\x04skus\x18\x01 \x03(\t\";\n\x11GetPricesResponse\x12&\n\x06prices\x18\x01 \x03(\x0b\x32\x16.shop.pricing.v1.Price\"l\n\x06\x42\x61sket\x12+\n\x05lines\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v1.Basket.Line\x12\x0e\n\x06\x63oupon\x18\x02 \x01(\t\x1a%\n\x04Line\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x10\n\x08quantity\x18\x02 \x01(\x05\"\x92\x01\n\x05Quote\x12\x19\n\x11unit_prices_minor\x18\x01 \x03(\x03\x12\x16\n\x0esubtotal_minor\x18\x02 \x01(\x03\x12\x16\n\x0e\x64iscount_minor\x18\x03 \x01(\x03\x12\x11\n\tvat_minor\x18\x04 \x01(\x03\x12\x16\n\x0e\x64\x65livery_minor\x18\x05 \x01(\x03\x12\x13\n\x0btotal_minor\x18\x06 \x01(\x03\"\xa4\x01\n\x0bQuoteResult\x12\'\n\x05quote\x18\x01 \x01(\x0b\x32\x16.shop.pricing.v1.QuoteH\x00\x12\x37\n\x07refusal\x18\x02 \x01(\x0b\x32$.shop.pricing.v1.QuoteResult.RefusalH\x00\x1a)\n\x07Refusal\x12\r\n\x05\x63\x61use\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\tB\x08\n\x06result\"@\n\x14PreviewQuotesRequest\x12(\n\x07\x62\x61skets\x18\x01 \x03(\x0b\x32\x17.shop.pricing.v1.Basket\"F\n\x15PreviewQuotesResponse\x12-\n\x07results\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v1.QuoteResult\"H\n\x0bOrderBasket\x12\x10\n\x08order_id\x18\x01 \x01(\t\x12\'\n\x06\x62\x61sket\x18\x02 \x01(\x0b\x32\x17.shop.pricing.v1.Basket\"B\n\x12QuoteOrdersRequest\x12,\n\x06orders\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v1.OrderBasket\"D\n\x13QuoteOrdersResponse\x12-\n\x07results\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v1.QuoteResult\"*\n\x15ReleaseCouponsRequest\x12\x11\n\torder_ids\x18\x01 \x03(\t\"+\n\x16ReleaseCouponsResponse\x12\x11\n\torder_ids\x18\x01 \x03(\t\"/\n\x0bPriceChange\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x13\n\x0bprice_minor\x18\x02 \x01(\x03\"A\n\x10SetPricesRequest\x12-\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v1.PriceChange\"\x13\n\x11SetPricesResponse\"\xa3\x01\n\x06\x43oupon\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x13\n\x0bpercent_off\x18\x02 \x01(\x05\x12\x18\n\x10\x61mount_off_minor\x18\x03 \x01(\x03\x12\x1a\n\x12min_subtotal_minor\x18\x04 \x01(\x03\x12\x15\n\x08max_uses\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06\x61\x63tive\x18\x06 \x01(\x08\x12\x0c\n\x04uses\x18\x07 \x01(\x05\x42\x0b\n\t_max_uses\"P\n\x10PutCouponRequest\x12\'\n\x06\x63oupon\x18\x01 \x01(\x0b\x32\x17.shop.pricing.v1.Coupon\x12\x13\n\x0bonly_if_new\x18\x02 \x01(\x08\"M\n\x11PutCouponResponse\x12\'\n\x06\x63oupon\x18\x01 \x01(\x0b\x32\x17.shop.pricing.v1.Coupon\x12\x0f\n\x07\x63reated\x18\x02 \x01(\x08\"$\n\x12ListCouponsRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\"T\n\x13ListCouponsResponse\x12(\n\x07\x63oupons\x18\x01 \x03(\x0b\x32\x17.shop.pricing.v1.Coupon\x12\x13\n\x0bnext_cursor\x18\x02 \x01(\t\",\n\x08\x43urrency\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x12\n\nrate_minor\x18\x02 \x01(\x03\"\x17\n\x15ListCurrenciesRequest\"G\n\x16ListCurrenciesResponse\x12-\n\ncurrencies\x18\x01 \x03(\x0b\x32\x19.shop.pricing.v1.Currency\"$\n\x12ListChangesRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\"7\n\x13ListChangesResponse\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12\x10\n\x08subjects\x18\x02 \x03(\t2\xf3\x06\n\x0ePricingService\x12W\n\tGetPrices\x12!.shop.pricing.v1.GetPricesRequest\x1a\".shop.pricing.v1.GetPricesResponse\"\x03\x90\x02\x01\x12\x66\n\rPreviewQuotes\x12%.shop.pricing.v1.PreviewQuotesRequest\x1a&.shop.pricing.v1.PreviewQuotesResponse\"\x06\x88\x02\x01\x90\x02\x01\x12`\n\x0bQuoteOrders\x12#.shop.pricing.v1.QuoteOrdersRequest\x1a$.shop.pricing.v1.QuoteOrdersResponse\"\x06\x88\x02\x01\x90\x02\x02\x12\x66\n\x0eReleaseCoupons\x12&.shop.pricing.v1.ReleaseCouponsRequest\x1a\'.shop.pricing.v1.ReleaseCouponsResponse\"\x03\x90\x02\x02\x12W\n\tSetPrices\x12!.shop.pricing.v1.SetPricesRequest\x1a\".shop.pricing.v1.SetPricesResponse\"\x03\x90\x02\x02\x12W\n\tPutCoupon\x12!.shop.pricing.v1.PutCouponRequest\x1a\".shop.pricing.v1.PutCouponResponse\"\x03\x90\x02\x02\x12]\n\x0bListCoupons\x12#.shop.pricing.v1.ListCouponsRequest\x1a$.shop.pricing.v1.ListCouponsResponse\"\x03\x90\x02\x01\x12\x66\n\x0eListCurrencies\x12&.shop.pricing.v1.ListCurrenciesRequest\x1a\'.shop.pricing.v1.ListCurrenciesResponse\"\x03\x90\x02\x01\x12]\n\x0bListChanges\x12#.shop.pricing.v1.ListChangesRequest\x1a$.shop.pricing.v1.ListChangesResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dshop/pricing/v1/pricing.proto\x12\x0fshop.pricing.v1\">\n\x05Price\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x18\n\x0bprice_minor\x18\x02 \x01(\x03H\x00\x88\x01\x01\x42\x0e\n\x0c_price_minor\" \n\x10GetPricesRequest\x12\x0c\n\x04skus\x18\x01 \x03(\t\";\n\x11GetPricesResponse\x12&\n\x06prices\x18\x01 \x03(\x0b\x32\x16.shop.pricing.v1.Price\"l\n\x06\x42\x61sket\x12+\n\x05lines\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v1.Basket.Line\x12\x0e\n\x06\x63oupon\x18\x02 \x01(\t\x1a%\n\x04Line\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x10\n\x08quantity\x18\x02 \x01(\x05\"\x92\x01\n\x05Quote\x12\x19\n\x11unit_prices_minor\x18\x01 \x03(\x03\x12\x16\n\x0esubtotal_minor\x18\x02 \x01(\x03\x12\x16\n\x0e\x64iscount_minor\x18\x03 \x01(\x03\x12\x11\n\tvat_minor\x18\x04 \x01(\x03\x12\x16\n\x0e\x64\x65livery_minor\x18\x05 \x01(\x03\x12\x13\n\x0btotal_minor\x18\x06 \x01(\x03\"\xa4\x01\n\x0bQuoteResult\x12\'\n\x05quote\x18\x01 \x01(\x0b\x32\x16.shop.pricing.v1.QuoteH\x00\x12\x37\n\x07refusal\x18\x02 \x01(\x0b\x32$.shop.pricing.v1.QuoteResult.RefusalH\x00\x1a)\n\x07Refusal\x12\r\n\x05\x63\x61use\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\tB\x08\n\x06result\"@\n\x14PreviewQuotesRequest\x12(\n\x07\x62\x61skets\x18\x01 \x03(\x0b\x32\x17.shop.pricing.v1.Basket\"F\n\x15PreviewQuotesResponse\x12-\n\x07results\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v1.QuoteResult\"H\n\x0bOrderBasket\x12\x10\n\x08order_id\x18\x01 \x01(\t\x12\'\n\x06\x62\x61sket\x18\x02 \x01(\x0b\x32\x17.shop.pricing.v1.Basket\"B\n\x12QuoteOrdersRequest\x12,\n\x06orders\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v1.OrderBasket\"D\n\x13QuoteOrdersResponse\x12-\n\x07results\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v1.QuoteResult\"*\n\x15ReleaseCouponsRequest\x12\x11\n\torder_ids\x18\x01 \x03(\t\"+\n\x16ReleaseCouponsResponse\x12\x11\n\torder_ids\x18\x01 \x03(\t\"_\n\x0bPriceChange\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x13\n\x0bprice_minor\x18\x02 \x01(\x03\x12\x1b\n\x0e\x65xpected_minor\x18\x03 \x01(\x03H\x00\x88\x01\x01\x42\x11\n\x0f_expected_minor\"O\n\x10SetPricesRequest\x12-\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v1.PriceChange\x12\x0c\n\x04\x65\x64it\x18\x02 \x01(\x03\"\x13\n\x11SetPricesResponse\"\xa3\x01\n\x06\x43oupon\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x13\n\x0bpercent_off\x18\x02 \x01(\x05\x12\x18\n\x10\x61mount_off_minor\x18\x03 \x01(\x03\x12\x1a\n\x12min_subtotal_minor\x18\x04 \x01(\x03\x12\x15\n\x08max_uses\x18\x05 \x01(\x05H\x00\x88\x01\x01\x12\x0e\n\x06\x61\x63tive\x18\x06 \x01(\x08\x12\x0c\n\x04uses\x18\x07 \x01(\x05\x42\x0b\n\t_max_uses\"\x94\x01\n\x10PutCouponRequest\x12\'\n\x06\x63oupon\x18\x01 \x01(\x0b\x32\x17.shop.pricing.v1.Coupon\x12\x13\n\x0bonly_if_new\x18\x02 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x03 \x01(\t\x12)\n\x08\x65xpected\x18\x04 \x01(\x0b\x32\x17.shop.pricing.v1.Coupon\"M\n\x11PutCouponResponse\x12\'\n\x06\x63oupon\x18\x01 \x01(\x0b\x32\x17.shop.pricing.v1.Coupon\x12\x0f\n\x07\x63reated\x18\x02 \x01(\x08\"$\n\x12ListCouponsRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\"T\n\x13ListCouponsResponse\x12(\n\x07\x63oupons\x18\x01 \x03(\x0b\x32\x17.shop.pricing.v1.Coupon\x12\x13\n\x0bnext_cursor\x18\x02 \x01(\t\",\n\x08\x43urrency\x12\x0c\n\x04\x63ode\x18\x01 \x01(\t\x12\x12\n\nrate_minor\x18\x02 \x01(\x03\"\x17\n\x15ListCurrenciesRequest\"G\n\x16ListCurrenciesResponse\x12-\n\ncurrencies\x18\x01 \x03(\x0b\x32\x19.shop.pricing.v1.Currency\"$\n\x12ListChangesRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\"7\n\x13ListChangesResponse\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12\x10\n\x08subjects\x18\x02 \x03(\t2\xf3\x06\n\x0ePricingService\x12W\n\tGetPrices\x12!.shop.pricing.v1.GetPricesRequest\x1a\".shop.pricing.v1.GetPricesResponse\"\x03\x90\x02\x01\x12\x66\n\rPreviewQuotes\x12%.shop.pricing.v1.PreviewQuotesRequest\x1a&.shop.pricing.v1.PreviewQuotesResponse\"\x06\x88\x02\x01\x90\x02\x01\x12`\n\x0bQuoteOrders\x12#.shop.pricing.v1.QuoteOrdersRequest\x1a$.shop.pricing.v1.QuoteOrdersResponse\"\x06\x88\x02\x01\x90\x02\x02\x12\x66\n\x0eReleaseCoupons\x12&.shop.pricing.v1.ReleaseCouponsRequest\x1a\'.shop.pricing.v1.ReleaseCouponsResponse\"\x03\x90\x02\x02\x12W\n\tSetPrices\x12!.shop.pricing.v1.SetPricesRequest\x1a\".shop.pricing.v1.SetPricesResponse\"\x03\x90\x02\x02\x12W\n\tPutCoupon\x12!.shop.pricing.v1.PutCouponRequest\x1a\".shop.pricing.v1.PutCouponResponse\"\x03\x90\x02\x02\x12]\n\x0bListCoupons\x12#.shop.pricing.v1.ListCouponsRequest\x1a$.shop.pricing.v1.ListCouponsResponse\"\x03\x90\x02\x01\x12\x66\n\x0eListCurrencies\x12&.shop.pricing.v1.ListCurrenciesRequest\x1a\'.shop.pricing.v1.ListCurrenciesResponse\"\x03\x90\x02\x01\x12]\n\x0bListChanges\x12#.shop.pricing.v1.ListChangesRequest\x1a$.shop.pricing.v1.ListChangesResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -80,31 +80,31 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_RELEASECOUPONSRESPONSE']._serialized_start=1029
   _globals['_RELEASECOUPONSRESPONSE']._serialized_end=1072
   _globals['_PRICECHANGE']._serialized_start=1074
-  _globals['_PRICECHANGE']._serialized_end=1121
-  _globals['_SETPRICESREQUEST']._serialized_start=1123
-  _globals['_SETPRICESREQUEST']._serialized_end=1188
-  _globals['_SETPRICESRESPONSE']._serialized_start=1190
-  _globals['_SETPRICESRESPONSE']._serialized_end=1209
-  _globals['_COUPON']._serialized_start=1212
-  _globals['_COUPON']._serialized_end=1375
-  _globals['_PUTCOUPONREQUEST']._serialized_start=1377
-  _globals['_PUTCOUPONREQUEST']._serialized_end=1457
-  _globals['_PUTCOUPONRESPONSE']._serialized_start=1459
-  _globals['_PUTCOUPONRESPONSE']._serialized_end=1536
-  _globals['_LISTCOUPONSREQUEST']._serialized_start=1538
-  _globals['_LISTCOUPONSREQUEST']._serialized_end=1574
-  _globals['_LISTCOUPONSRESPONSE']._serialized_start=1576
-  _globals['_LISTCOUPONSRESPONSE']._serialized_end=1660
-  _globals['_CURRENCY']._serialized_start=1662
-  _globals['_CURRENCY']._serialized_end=1706
-  _globals['_LISTCURRENCIESREQUEST']._serialized_start=1708
-  _globals['_LISTCURRENCIESREQUEST']._serialized_end=1731
-  _globals['_LISTCURRENCIESRESPONSE']._serialized_start=1733
-  _globals['_LISTCURRENCIESRESPONSE']._serialized_end=1804
-  _globals['_LISTCHANGESREQUEST']._serialized_start=1806
-  _globals['_LISTCHANGESREQUEST']._serialized_end=1842
-  _globals['_LISTCHANGESRESPONSE']._serialized_start=1844
-  _globals['_LISTCHANGESRESPONSE']._serialized_end=1899
-  _globals['_PRICINGSERVICE']._serialized_start=1902
-  _globals['_PRICINGSERVICE']._serialized_end=2785
+  _globals['_PRICECHANGE']._serialized_end=1169
+  _globals['_SETPRICESREQUEST']._serialized_start=1171
+  _globals['_SETPRICESREQUEST']._serialized_end=1250
+  _globals['_SETPRICESRESPONSE']._serialized_start=1252
+  _globals['_SETPRICESRESPONSE']._serialized_end=1271
+  _globals['_COUPON']._serialized_start=1274
+  _globals['_COUPON']._serialized_end=1437
+  _globals['_PUTCOUPONREQUEST']._serialized_start=1440
+  _globals['_PUTCOUPONREQUEST']._serialized_end=1588
+  _globals['_PUTCOUPONRESPONSE']._serialized_start=1590
+  _globals['_PUTCOUPONRESPONSE']._serialized_end=1667
+  _globals['_LISTCOUPONSREQUEST']._serialized_start=1669
+  _globals['_LISTCOUPONSREQUEST']._serialized_end=1705
+  _globals['_LISTCOUPONSRESPONSE']._serialized_start=1707
+  _globals['_LISTCOUPONSRESPONSE']._serialized_end=1791
+  _globals['_CURRENCY']._serialized_start=1793
+  _globals['_CURRENCY']._serialized_end=1837
+  _globals['_LISTCURRENCIESREQUEST']._serialized_start=1839
+  _globals['_LISTCURRENCIESREQUEST']._serialized_end=1862
+  _globals['_LISTCURRENCIESRESPONSE']._serialized_start=1864
+  _globals['_LISTCURRENCIESRESPONSE']._serialized_end=1935
+  _globals['_LISTCHANGESREQUEST']._serialized_start=1937
+  _globals['_LISTCHANGESREQUEST']._serialized_end=1973
+  _globals['_LISTCHANGESRESPONSE']._serialized_start=1975
+  _globals['_LISTCHANGESRESPONSE']._serialized_end=2030
+  _globals['_PRICINGSERVICE']._serialized_start=2033
+  _globals['_PRICINGSERVICE']._serialized_end=2916
 # @@protoc_insertion_point(module_scope)

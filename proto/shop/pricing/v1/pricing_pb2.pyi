@@ -362,19 +362,25 @@ class PriceChange(_message.Message):
 
     SKU_FIELD_NUMBER: _builtins.int
     PRICE_MINOR_FIELD_NUMBER: _builtins.int
+    EXPECTED_MINOR_FIELD_NUMBER: _builtins.int
     sku: _builtins.str
     price_minor: _builtins.int
+    expected_minor: _builtins.int
+    """The price that the author saw. If it is another by now, the call is refused: "edit-conflict"."""
     def __init__(
         self,
         *,
         sku: _builtins.str = ...,
         price_minor: _builtins.int = ...,
+        expected_minor: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_minor", b"_expected_minor", "expected_minor", b"expected_minor"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["price_minor", b"price_minor", "sku", b"sku"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_minor", b"_expected_minor", "expected_minor", b"expected_minor", "price_minor", b"price_minor", "sku", b"sku"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__expected_minor: _TypeAlias = _typing.Literal["expected_minor"]  # noqa: Y015
+    _WhichOneofArgType__expected_minor: _TypeAlias = _typing.Literal["_expected_minor", b"_expected_minor"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__expected_minor) -> _WhichOneofReturnType__expected_minor | None: ...
 
 Global___PriceChange: _TypeAlias = PriceChange  # noqa: Y015
 
@@ -383,16 +389,20 @@ class SetPricesRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     CHANGES_FIELD_NUMBER: _builtins.int
+    EDIT_FIELD_NUMBER: _builtins.int
+    edit: _builtins.int
+    """From catalog's BeginEdit. What this edit or a later one has written stays as it is."""
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___PriceChange]: ...
     def __init__(
         self,
         *,
         changes: _abc.Iterable[Global___PriceChange] | None = ...,
+        edit: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["changes", b"changes", "edit", b"edit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -461,19 +471,31 @@ class PutCouponRequest(_message.Message):
 
     COUPON_FIELD_NUMBER: _builtins.int
     ONLY_IF_NEW_FIELD_NUMBER: _builtins.int
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    EXPECTED_FIELD_NUMBER: _builtins.int
     only_if_new: _builtins.bool
     """Leave a coupon that exists as it is."""
+    idempotency_key: _builtins.str
+    """A request that comes again with this key gets the first answer, and changes nothing."""
     @_builtins.property
     def coupon(self) -> Global___Coupon: ...
+    @_builtins.property
+    def expected(self) -> Global___Coupon:
+        """The coupon that the author saw. Only the terms that differ from it are written. If someone
+        else has changed one of those, the call is refused: "edit-conflict".
+        """
+
     def __init__(
         self,
         *,
         coupon: Global___Coupon | None = ...,
         only_if_new: _builtins.bool = ...,
+        idempotency_key: _builtins.str = ...,
+        expected: Global___Coupon | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["coupon", b"coupon"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["coupon", b"coupon", "expected", b"expected"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["coupon", b"coupon", "only_if_new", b"only_if_new"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["coupon", b"coupon", "expected", b"expected", "idempotency_key", b"idempotency_key", "only_if_new", b"only_if_new"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bshop/review/v1/review.proto\x12\x0eshop.review.v1\"\x85\x01\n\x06Review\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03sku\x18\x02 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x03 \x01(\t\x12\x0e\n\x06rating\x18\x04 \x01(\x05\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\x10\n\x08verified\x18\x06 \x01(\x08\x12\x0e\n\x06hidden\x18\x07 \x01(\x08\x12\x12\n\nwritten_at\x18\x08 \x01(\x03\"*\n\x0bReviewQuery\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\"q\n\nReviewPage\x12\'\n\x07reviews\x18\x01 \x03(\x0b\x32\x16.shop.review.v1.Review\x12\x13\n\x0bnext_cursor\x18\x02 \x01(\t\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\x12\x16\n\x0e\x61verage_rating\x18\x04 \x01(\x01\"B\n\x12ListReviewsRequest\x12,\n\x07queries\x18\x01 \x03(\x0b\x32\x1b.shop.review.v1.ReviewQuery\"@\n\x13ListReviewsResponse\x12)\n\x05pages\x18\x01 \x03(\x0b\x32\x1a.shop.review.v1.ReviewPage\"b\n\x10PutReviewRequest\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x03 \x01(\t\x12\x0e\n\x06rating\x18\x04 \x01(\x05\x12\x0c\n\x04text\x18\x05 \x01(\t\"L\n\x11PutReviewResponse\x12&\n\x06review\x18\x01 \x01(\x0b\x32\x16.shop.review.v1.Review\x12\x0f\n\x07\x63reated\x18\x02 \x01(\x08\"\'\n\x15ListAllReviewsRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\"V\n\x16ListAllReviewsResponse\x12\'\n\x07reviews\x18\x01 \x03(\x0b\x32\x16.shop.review.v1.Review\x12\x13\n\x0bnext_cursor\x18\x02 \x01(\t\":\n\x15ModerateReviewRequest\x12\x11\n\treview_id\x18\x01 \x01(\t\x12\x0e\n\x06hidden\x18\x02 \x01(\x08\"@\n\x16ModerateReviewResponse\x12&\n\x06review\x18\x01 \x01(\x0b\x32\x16.shop.review.v1.Review\"$\n\x12ListChangesRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\"7\n\x13ListChangesResponse\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12\x10\n\x08subjects\x18\x02 \x03(\t2\xec\x03\n\rReviewService\x12[\n\x0bListReviews\x12\".shop.review.v1.ListReviewsRequest\x1a#.shop.review.v1.ListReviewsResponse\"\x03\x90\x02\x01\x12U\n\tPutReview\x12 .shop.review.v1.PutReviewRequest\x1a!.shop.review.v1.PutReviewResponse\"\x03\x90\x02\x02\x12\x64\n\x0eListAllReviews\x12%.shop.review.v1.ListAllReviewsRequest\x1a&.shop.review.v1.ListAllReviewsResponse\"\x03\x90\x02\x01\x12\x64\n\x0eModerateReview\x12%.shop.review.v1.ModerateReviewRequest\x1a&.shop.review.v1.ModerateReviewResponse\"\x03\x90\x02\x02\x12[\n\x0bListChanges\x12\".shop.review.v1.ListChangesRequest\x1a#.shop.review.v1.ListChangesResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1bshop/review/v1/review.proto\x12\x0eshop.review.v1\"\x85\x01\n\x06Review\x12\n\n\x02id\x18\x01 \x01(\t\x12\x0b\n\x03sku\x18\x02 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x03 \x01(\t\x12\x0e\n\x06rating\x18\x04 \x01(\x05\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\x10\n\x08verified\x18\x06 \x01(\x08\x12\x0e\n\x06hidden\x18\x07 \x01(\x08\x12\x12\n\nwritten_at\x18\x08 \x01(\x03\"*\n\x0bReviewQuery\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\"q\n\nReviewPage\x12\'\n\x07reviews\x18\x01 \x03(\x0b\x32\x16.shop.review.v1.Review\x12\x13\n\x0bnext_cursor\x18\x02 \x01(\t\x12\r\n\x05\x63ount\x18\x03 \x01(\x05\x12\x16\n\x0e\x61verage_rating\x18\x04 \x01(\x01\"B\n\x12ListReviewsRequest\x12,\n\x07queries\x18\x01 \x03(\x0b\x32\x1b.shop.review.v1.ReviewQuery\"@\n\x13ListReviewsResponse\x12)\n\x05pages\x18\x01 \x03(\x0b\x32\x1a.shop.review.v1.ReviewPage\"{\n\x10PutReviewRequest\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x0e\n\x06\x61uthor\x18\x03 \x01(\t\x12\x0e\n\x06rating\x18\x04 \x01(\x05\x12\x0c\n\x04text\x18\x05 \x01(\t\x12\x17\n\x0fidempotency_key\x18\x06 \x01(\t\"L\n\x11PutReviewResponse\x12&\n\x06review\x18\x01 \x01(\x0b\x32\x16.shop.review.v1.Review\x12\x0f\n\x07\x63reated\x18\x02 \x01(\x08\"\'\n\x15ListAllReviewsRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\"V\n\x16ListAllReviewsResponse\x12\'\n\x07reviews\x18\x01 \x03(\x0b\x32\x16.shop.review.v1.Review\x12\x13\n\x0bnext_cursor\x18\x02 \x01(\t\"S\n\x15ModerateReviewRequest\x12\x11\n\treview_id\x18\x01 \x01(\t\x12\x0e\n\x06hidden\x18\x02 \x01(\x08\x12\x17\n\x0fidempotency_key\x18\x03 \x01(\t\"@\n\x16ModerateReviewResponse\x12&\n\x06review\x18\x01 \x01(\x0b\x32\x16.shop.review.v1.Review\"$\n\x12ListChangesRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\"7\n\x13ListChangesResponse\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12\x10\n\x08subjects\x18\x02 \x03(\t2\xec\x03\n\rReviewService\x12[\n\x0bListReviews\x12\".shop.review.v1.ListReviewsRequest\x1a#.shop.review.v1.ListReviewsResponse\"\x03\x90\x02\x01\x12U\n\tPutReview\x12 .shop.review.v1.PutReviewRequest\x1a!.shop.review.v1.PutReviewResponse\"\x03\x90\x02\x02\x12\x64\n\x0eListAllReviews\x12%.shop.review.v1.ListAllReviewsRequest\x1a&.shop.review.v1.ListAllReviewsResponse\"\x03\x90\x02\x01\x12\x64\n\x0eModerateReview\x12%.shop.review.v1.ModerateReviewRequest\x1a&.shop.review.v1.ModerateReviewResponse\"\x03\x90\x02\x02\x12[\n\x0bListChanges\x12\".shop.review.v1.ListChangesRequest\x1a#.shop.review.v1.ListChangesResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -52,21 +52,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LISTREVIEWSRESPONSE']._serialized_start=410
   _globals['_LISTREVIEWSRESPONSE']._serialized_end=474
   _globals['_PUTREVIEWREQUEST']._serialized_start=476
-  _globals['_PUTREVIEWREQUEST']._serialized_end=574
-  _globals['_PUTREVIEWRESPONSE']._serialized_start=576
-  _globals['_PUTREVIEWRESPONSE']._serialized_end=652
-  _globals['_LISTALLREVIEWSREQUEST']._serialized_start=654
-  _globals['_LISTALLREVIEWSREQUEST']._serialized_end=693
-  _globals['_LISTALLREVIEWSRESPONSE']._serialized_start=695
-  _globals['_LISTALLREVIEWSRESPONSE']._serialized_end=781
-  _globals['_MODERATEREVIEWREQUEST']._serialized_start=783
-  _globals['_MODERATEREVIEWREQUEST']._serialized_end=841
-  _globals['_MODERATEREVIEWRESPONSE']._serialized_start=843
-  _globals['_MODERATEREVIEWRESPONSE']._serialized_end=907
-  _globals['_LISTCHANGESREQUEST']._serialized_start=909
-  _globals['_LISTCHANGESREQUEST']._serialized_end=945
-  _globals['_LISTCHANGESRESPONSE']._serialized_start=947
-  _globals['_LISTCHANGESRESPONSE']._serialized_end=1002
-  _globals['_REVIEWSERVICE']._serialized_start=1005
-  _globals['_REVIEWSERVICE']._serialized_end=1497
+  _globals['_PUTREVIEWREQUEST']._serialized_end=599
+  _globals['_PUTREVIEWRESPONSE']._serialized_start=601
+  _globals['_PUTREVIEWRESPONSE']._serialized_end=677
+  _globals['_LISTALLREVIEWSREQUEST']._serialized_start=679
+  _globals['_LISTALLREVIEWSREQUEST']._serialized_end=718
+  _globals['_LISTALLREVIEWSRESPONSE']._serialized_start=720
+  _globals['_LISTALLREVIEWSRESPONSE']._serialized_end=806
+  _globals['_MODERATEREVIEWREQUEST']._serialized_start=808
+  _globals['_MODERATEREVIEWREQUEST']._serialized_end=891
+  _globals['_MODERATEREVIEWRESPONSE']._serialized_start=893
+  _globals['_MODERATEREVIEWRESPONSE']._serialized_end=957
+  _globals['_LISTCHANGESREQUEST']._serialized_start=959
+  _globals['_LISTCHANGESREQUEST']._serialized_end=995
+  _globals['_LISTCHANGESRESPONSE']._serialized_start=997
+  _globals['_LISTCHANGESRESPONSE']._serialized_end=1052
+  _globals['_REVIEWSERVICE']._serialized_start=1055
+  _globals['_REVIEWSERVICE']._serialized_end=1547
 # @@protoc_insertion_point(module_scope)

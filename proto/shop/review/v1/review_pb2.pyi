@@ -162,11 +162,14 @@ class PutReviewRequest(_message.Message):
     AUTHOR_FIELD_NUMBER: _builtins.int
     RATING_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     sku: _builtins.str
     customer_id: _builtins.str
     author: _builtins.str
     rating: _builtins.int
     text: _builtins.str
+    idempotency_key: _builtins.str
+    """A request that comes again with this key gets the first answer, and changes nothing."""
     def __init__(
         self,
         *,
@@ -175,10 +178,11 @@ class PutReviewRequest(_message.Message):
         author: _builtins.str = ...,
         rating: _builtins.int = ...,
         text: _builtins.str = ...,
+        idempotency_key: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "customer_id", b"customer_id", "rating", b"rating", "sku", b"sku", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["author", b"author", "customer_id", b"customer_id", "idempotency_key", b"idempotency_key", "rating", b"rating", "sku", b"sku", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -255,17 +259,21 @@ class ModerateReviewRequest(_message.Message):
 
     REVIEW_ID_FIELD_NUMBER: _builtins.int
     HIDDEN_FIELD_NUMBER: _builtins.int
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
     review_id: _builtins.str
     hidden: _builtins.bool
+    idempotency_key: _builtins.str
+    """A request that comes again with this key gets the first answer, and changes nothing."""
     def __init__(
         self,
         *,
         review_id: _builtins.str = ...,
         hidden: _builtins.bool = ...,
+        idempotency_key: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hidden", b"hidden", "review_id", b"review_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hidden", b"hidden", "idempotency_key", b"idempotency_key", "review_id", b"review_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
