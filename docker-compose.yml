@@ -51,6 +51,23 @@ x-service: &service
     <<: *healthcheck
     test: [CMD, bash, /app/deploy/probe.sh, "8000", /ready]
 
+# A power cut can leave each store a file that it will not start with. These scripts mend that, and
+# then run the rest of the command, through the official image's entry point where there is one.
+x-unlock-postgres: &unlock |
+  rm -f "$$PGDATA/postmaster.pid" # nothing else runs in a container that is only starting
+  exec $$(command -v docker-entrypoint.sh) "$$@"
+
+# Every command in Redis's append-only file ends in a newline, so what follows the last one was
+# never acknowledged. Redis drops the rest of that command itself, and refuses any earlier damage.
+x-trim-redis: &trim |
+  aof=appendonlydir/$$(awk '/ type i/ { last = $$2 } END { print last }' appendonlydir/*.manifest 2>/dev/null)
+  if [ -f "$$aof" ] && [ -s "$$aof" ] && [ $$(tail -c 1 "$$aof" | wc -l) -eq 0 ]; then
+    torn=$$(tail -n 1 "$$aof" | wc -c)
+    echo "Cutting $$torn bytes of an unfinished write off $$aof"
+    dd if=/dev/null of="$$aof" bs=1 seek=$$(($$(wc -c < "$$aof") - torn)) 2>/dev/null
+  fi
+  exec $$(command -v docker-entrypoint.sh) "$$@"
+
 services:
   # ---- The way in
   edge:
@@ -189,7 +206,8 @@ services:
   postgres:
     image: postgres:18.6
     restart: unless-stopped
-    command: [postgres, -c, max_connections=100, -c, shared_buffers=48MB, -c, io_method=sync]
+    command:
+      [sh, -c, *unlock, sh, postgres, -c, max_connections=100, -c, shared_buffers=48MB, -c, io_method=sync]
     environment:
       POSTGRES_DB: shop
       POSTGRES_PASSWORD_FILE: /secrets/postgres/postgres_password
@@ -205,7 +223,8 @@ services:
   redis:
     image: redis:8.10.1
     restart: unless-stopped
-    command: [redis-server, /secrets/redis/redis.conf, --appendonly, "yes", --appendfsync, always]
+    command:
+      [sh, -c, *trim, sh, redis-server, /secrets/redis/redis.conf, --appendonly, "yes", --appendfsync, always]
     volumes: [redis:/data, redis-secrets:/secrets/redis:ro]
     x-secrets: [redis.conf]
     x-secrets-owner: 999

@@ -17,6 +17,7 @@ from shop_lab.runtime import waiting
 from shop_lab.runtime.compose import docker
 from shop_lab.runtime.local import programs
 from tests.compose import stand_ins
+from tests.upgrade.installation import HOST_NETWORK
 
 TOOLS = ("docker", "dockerd", "debootstrap", "ip", "unshare")
 COMPOSE = ("docker-compose 5.*",)
@@ -40,6 +41,7 @@ def outside(command):
     with locked(CACHE / "lock"):
         stand_ins.download(CACHE)
         again = [sys.executable, "-u", "-m", __spec__.name, INSIDE, *command]
+        os.environ[HOST_NETWORK] = f"/proc/{os.getpid()}/ns/net"
         return subprocess.call(["unshare", "--net", "--mount", *again])
 
 

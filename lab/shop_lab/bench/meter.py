@@ -10,7 +10,7 @@ from time import monotonic
 
 import psutil
 
-from shop_lab.runtime.local.supervisor import family
+from shop_lab.runtime.local.processes import family
 from shop_lab.traffic.client import Client, Reply
 from shop_lab.traffic.pacing import Action, flat_out
 from shop_lab.traffic.samples import Figures, Recorder

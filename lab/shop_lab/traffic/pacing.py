@@ -5,6 +5,8 @@ from collections.abc import Callable, Coroutine
 from time import monotonic
 from typing import Any
 
+from shop_lab.traffic.client import OutOfFiles
+
 Action = Callable[[float], Coroutine[Any, Any, object]]
 
 
@@ -13,14 +15,17 @@ async def at_rate(
 ) -> None:
     """Open loop: start on schedule however slow the answers are, as independent shoppers do."""
     began = monotonic()
-    async with asyncio.TaskGroup() as tasks:
-        for number in range(int(rate * seconds)):
-            due = began + number / rate
-            while (early := due - monotonic()) > 0:
-                await asyncio.sleep(max(early, 0.001))
-            if stop and stop.is_set():
-                break
-            tasks.create_task(action(due))
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            for number in range(int(rate * seconds)):
+                due = began + number / rate
+                while (early := due - monotonic()) > 0:
+                    await asyncio.sleep(max(early, 0.001))
+                if stop and stop.is_set():
+                    break
+                tasks.create_task(action(due))
+    except* OutOfFiles:
+        raise OutOfFiles from None  # once, and not as a group
 
 
 async def flat_out(connections: int, seconds: float, action: Action) -> None:

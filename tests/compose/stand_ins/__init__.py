@@ -12,6 +12,7 @@ from pathlib import Path
 from shop_lab import project, topology
 from shop_lab.runtime.compose import images
 from shop_lab.runtime.local import programs
+from tests.upgrade.installation import released_locks
 
 HERE = Path(__file__).parent
 
@@ -27,8 +28,9 @@ def download(cache):
     python = programs.install(print, _python_packages()) / "python"
     if not _wheels(cache).exists():
         print("Downloading the wheels of requirements.lock")
-        lock = project.ROOT / "requirements.lock"
-        run(python, "-m", "pip", "wheel", "--no-deps", "-r", lock, "-w", cache / "draft")
+        for lock in _locks():
+            options = "--no-deps", "-r", "/dev/stdin", "-w", cache / "draft"
+            run(python, "-m", "pip", "wheel", *options, input=lock)
         (cache / "draft").rename(_wheels(cache))
 
 
@@ -59,6 +61,11 @@ def _python_packages():
     return f"python {major}.{minor}.*", "pip"
 
 
+def _locks():
+    """The upgrade test builds each release's image too."""
+    return [(project.ROOT / "requirements.lock").read_text(), *released_locks()]
+
+
 def _wheels(cache):
-    wanted = (project.ROOT / "requirements.lock").read_text() + images.base()
+    wanted = "".join(_locks()) + images.base()
     return cache / f"wheels-{hashlib.sha256(wanted.encode()).hexdigest()[:12]}"

@@ -48,6 +48,15 @@ def document(name: str, state: State, route: Path, images: dict[str, str]) -> st
     return "# Written by `shop`, which will write it again.\n" + text.replace("$", "$$")
 
 
+def home_of(file: Path) -> Path | None:
+    """Where the home was when this file was written, going by the folder that the edge mounts."""
+    try:
+        document = yaml.load(file.read_bytes(), yaml.CBaseLoader)
+        return Path(document["services"]["edge"]["volumes"][0]["source"].replace("$$", "$")).parent
+    except (FileNotFoundError, yaml.YAMLError, TypeError):  # not written yet, or damaged
+        return None
+
+
 def _entry(part: Part, instance: str, state: State, image: str | None) -> dict[str, Any]:
     entry: dict[str, Any] = {"environment": {}}
     if part.is_python:

@@ -1,8 +1,9 @@
 """Run the topology as containers. `runtime/__init__.py` describes each method."""
 
-import hashlib
 import io
 import json
+import re
+import secrets
 import shutil
 import subprocess
 import tarfile
@@ -12,21 +13,30 @@ from pathlib import Path
 from typing import Any
 
 from shop_lab import project, topology
+from shop_lab.errors import ShopError
 from shop_lab.home import Home, write_whole
 from shop_lab.runtime import Instance, Progress, waiting
 from shop_lab.runtime.base import BaseRuntime
 from shop_lab.runtime.compose import checkout, docker, images, override
 from shop_lab.runtime.compose.override import entry_of
+from shop_lab.runtime.ports import ATTEMPTS
 from shop_lab.topology import HTTP_PORT, Part
+
+# As Docker says it: of another container, of another program, and under Docker Desktop.
+_PORT_TAKEN = re.compile(
+    "port is already allocated|address already in use|ports are not available", re.I
+)
 
 
 class ComposeRuntime(BaseRuntime):
     def __init__(self, home: Home) -> None:
         super().__init__(home)
-        digest = hashlib.sha256(bytes(home.path.resolve())).hexdigest()[:6]
-        self._project = home.state().project or f"bazarghar-{digest}"
         self._override = home.path / "compose/override.yml"
         self._images = home.path / "compose/images.json"  # the tag of each part
+        self._original = self._copied_from()
+        kept = None if self._original else home.state().project
+        # Not made from the path, where a new home may follow one that has moved away.
+        self._project = kept or f"bazarghar-{secrets.token_hex(3)}"
 
     def down(self) -> None:
         self._stop_all()
@@ -47,6 +57,13 @@ class ComposeRuntime(BaseRuntime):
         probe_urls = self._probe_urls()
         states = self._states(list(probe_urls))
         return [_instance(name, states.get(name), url) for name, url in probe_urls.items()]
+
+    def address(self, part: str, port: int) -> str:
+        if self._original:
+            raise ShopError(
+                f"This shop was copied from {self._original.path}. Run `shop up` first."
+            )
+        return super().address(part, port)
 
     def start(self, name: str) -> None:
         if not self._states([name]):
@@ -99,9 +116,21 @@ class ComposeRuntime(BaseRuntime):
                 reader.terminate()
 
     def _prepare(self, port: int | None, progress: Progress) -> None:
+        if self._original:
+            progress(f"The data stays with {self._original.path}, so this copy starts empty")
+            with self._home.changing_state() as state:
+                state.project, state.ports = self._project, {}
+            self._original = None
         self._use_current_code(progress)
         self._configure(port, [each.name for each in self.instances() if each.pid])
         checkout.link(self._override)
+
+    def _copied_from(self) -> Home | None:
+        """The home that the override was written in, if it is still there and has this project."""
+        before, project = override.home_of(self._override), self._home.state().project
+        if before and before.resolve() != self._home.path.resolve():
+            return Home(before) if project and Home(before).state().project == project else None
+        return None
 
     def _use_current_code(self, progress: Progress) -> None:
         tags = images.part_tags(self._project)  # first, since a file may be edited during the build
@@ -153,8 +182,16 @@ class ComposeRuntime(BaseRuntime):
         """Compose replaces a container only if its entry has changed."""
         for name in names:
             self._claims.release(name)
-        if names:
-            docker.run(*self._compose(), "up", "--detach", "--no-deps", *map(entry_of, names))
+        for attempts_left in reversed(range(ATTEMPTS if names else 0)):
+            try:
+                docker.run(*self._compose(), "up", "--detach", "--no-deps", *map(entry_of, names))
+                return
+            except docker.DockerFailed as error:
+                if not (attempts_left and _PORT_TAKEN.search(str(error))):
+                    raise
+                for name in {*names} - self._states(names).keys():
+                    self._claims.replace_taken(name)
+                self._write_override()
 
     def _remove(self, *more: str) -> None:
         docker.run(*self._compose(plain=True), "--profile=*", "down", "--remove-orphans", *more)
