@@ -1,8 +1,8 @@
 """One running shop, and what the `shop` commands do to it, on either runtime."""
 
-import shutil
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from typing import Any
 
@@ -10,9 +10,11 @@ from shop_chassis.faults import Fault
 from shop_lab import connections, fault_sites, policies, topology
 from shop_lab.agent import keeper
 from shop_lab.errors import ShopError
+from shop_lab.exclusion import exclusive
 from shop_lab.home import Home, State
 from shop_lab.monolith import layout
-from shop_lab.runtime import Instance, Progress, Runtime, renewal, waiting
+from shop_lab.rollout import Rollout
+from shop_lab.runtime import Instance, Progress, Runtime, waiting
 from shop_lab.runtime.choice import choose_runtime, open_runtime
 from shop_lab.switches import RedisAway, Switches
 
@@ -40,6 +42,14 @@ class Stack:
     @property
     def switches(self) -> Switches:
         return Switches(self.redis_url(), None)
+
+    @contextmanager
+    def exclusive(self, command: str) -> Iterator[None]:
+        """For whatever starts or stops instances. A fault needs no turn, and may strike a roll."""
+        with exclusive(self.home, command):
+            if layout.is_monolith(self.home):  # the command before may have made it one
+                topology.enable_monolith()
+            yield
 
     def url(self, name: str) -> str:
         return f"http://{self.runtime.address(*URLS[name])}"
@@ -74,12 +84,12 @@ class Stack:
 
         `monolith` chooses between one process and separate services. None keeps the last choice.
         """
-        if monolith is not None and monolith != layout.is_monolith(self.home):
-            if self._is_up():
-                progress(f"Stopping the {'services' if monolith else 'monolith'}")
-            self.down()
-            layout.switch(self.home, monolith=monolith)
-        with self.home.lock("up"):
+        with self.exclusive("up"):
+            if monolith is not None and monolith != layout.is_monolith(self.home):
+                if self._is_up():
+                    progress(f"Stopping the {'services' if monolith else 'monolith'}")
+                self.down()
+                layout.switch(self.home, monolith=monolith)
             chosen = choose_runtime(runtime, self.home, progress)
             with self.home.changing_state() as state:
                 state.runtime = chosen
@@ -92,28 +102,28 @@ class Stack:
             if "lab" in names:
                 token = self.runtime.secret("agent_token")
                 keeper.start(self.home, self.runtime.address(*URLS["lab"]), token)
-            for name in renewal.holders_of_old_certificates(self.runtime):
-                progress(f"Rolling {name}, for its renewed certificate")
-                self.roll(name)
+            if not only:
+                self._rollout().tidy_up()
 
     def down(self) -> None:
         if self.home.state().runtime:
-            with self.home.lock("up"):
+            with self.exclusive("down"):
                 keeper.stop(self.home)
                 if self._is_up():  # or the next start would find itself broken
                     with suppress(RedisAway):
                         self.switches.clear_faults()
                     self._undrain(self.runtime.instances())
                 self.runtime.down()
+                self._rollout().forget()
 
     def reset(self) -> None:
-        self.down()
         if self.home.state().runtime:
-            self.runtime.delete_data()
-            del self.runtime
-            with self.home.changing_state() as state:
-                vars(state).update(vars(State()))
-            shutil.rmtree(self.home.path / "locks")
+            with self.exclusive("reset"):
+                self.down()
+                self.runtime.delete_data()
+                del self.runtime
+                with self.home.changing_state() as state:
+                    vars(state).update(vars(State()))
 
     def status(self) -> dict[str, Any]:
         instances = self.runtime.instances()
@@ -156,7 +166,9 @@ class Stack:
             self.runtime.thaw(instance.name)
 
     def start(self, name: str) -> None:
-        self._revive(self.find(name))
+        with self.exclusive(f"start {name}"):
+            self._revive(self.find(name))
+            self._rollout().tidy_up()
 
     def drain(self, name: str) -> None:
         """Take instances out of the rotation. They stay alive, and finish what they have."""
@@ -183,16 +195,19 @@ class Stack:
         self._require_obedience()
 
     def heal(self) -> None:
-        self._revive(self.find("postgres") + self.find("redis"))
-        self.switches.clear_faults()
-        self.switches.set_policy(policies.default())
-        self._revive(self.runtime.instances())
-        self.use_policy(policies.default())
+        with self.exclusive("heal"):
+            self._revive(self.find("postgres") + self.find("redis"))
+            self.switches.clear_faults()
+            self.switches.set_policy(policies.default())
+            self._rollout().tidy_up()
+            self._revive(self.runtime.instances())
+            self.use_policy(policies.default())
 
     def scale(self, name: str, replicas: int) -> None:
-        part = self.find(name)[0].part
-        _require_scalable(part, "scaled")
-        with self.home.lock("scale"):
+        with self.exclusive(f"scale {name} {replicas}"):
+            part = self.find(name)[0].part
+            _require_scalable(part, "scaled")
+            self._rollout().tidy_up()
             if replicas > len(self.find(part)):
                 connections.require_room(self.home.state(), part, replicas)
             if name != part or not 1 <= replicas <= MOST_REPLICAS:
@@ -203,40 +218,35 @@ class Stack:
             self._resize(part, replicas)
 
     def roll(self, name: str) -> None:
-        """Replace instances one by one. A lone instance gets a stand-in for the while."""
-        instances = self.find(name)
-        part = topology.parts()[instances[0].part]
-        siblings = self.find(part.name)
-        stand_in = part.scalable and sum(map(self.runtime.is_ready, siblings)) < 2
-        self.runtime.build()
-        try:
-            if stand_in:
-                self._resize(part.name, len(siblings) + 1)
-            for instance in instances:
-                self.runtime.stop(instance.name)
-                self._revive([instance])
-        finally:
-            if stand_in:
-                self._resize(part.name, len(siblings))
+        with self.exclusive(f"roll {name}"):
+            part = topology.parts()[self.find(name)[0].part]
+            if part.has_schema:
+                self._require_running("postgres")
+            if part.scalable and part.name != "gateway":  # callers find it in the registry
+                self._require_running("redis")
+            self.runtime.build()
+            self._rollout().tidy_up()
+            self._rollout().roll(self.find(name))
 
     def extract(self, name: str, share: float) -> None:
         """Run a module as a service beside the monolith, and send it this share of the calls."""
-        layout.require_extractable(self.home, name)
-        self.find(topology.MONOLITH)
-        if share:
-            if name in layout.inside(self.home):
-                connections.require_room(self.home.state(), name, 1)
-                self.runtime.scale(name, 1)
-            self.start(name)
-        change = {f"calls.any.{name}.extracted": share}
-        self.use_policy(policies.changed(self.switches.policy(), change))
+        with self.exclusive(f"extract {name}"):
+            layout.require_extractable(self.home, name)
+            self.find(topology.MONOLITH)
+            if share:
+                if name in layout.inside(self.home):
+                    connections.require_room(self.home.state(), name, 1)
+                    self.runtime.scale(name, 1)
+                self.start(name)
+            change = {f"calls.any.{name}.extracted": share}
+            self.use_policy(policies.changed(self.switches.policy(), change))
 
     def _resize(self, part: str, replicas: int) -> None:
         before = {each.name for each in self.find(part)}
         self.runtime.scale(part, replicas)
         added = [each for each in self.find(part) if each.name not in before]
         self._undrain(added)
-        waiting.until_ready(self.runtime, [each.name for each in added])
+        self._until_ready(added)
         if part in ("gateway", topology.MONOLITH):
             self._route()
         self._await_obedience()
@@ -246,8 +256,21 @@ class Stack:
             self.runtime.thaw(instance.name)
             self.runtime.start(instance.name)
         self._undrain(instances)
-        waiting.until_ready(self.runtime, [each.name for each in instances])
+        self._until_ready(instances)
         self._await_obedience()
+
+    def _until_ready(self, instances: list[Instance]) -> None:
+        """Fails at once where waiting is in vain, since the remedy would wait for this command."""
+        if any(topology.parts()[each.part].has_schema for each in instances):
+            self._require_running("postgres")
+        waiting.until_ready(self.runtime, [each.name for each in instances])
+
+    def _require_running(self, store: str) -> None:
+        if (state := self.find(store)[0].process) != "running":
+            raise ShopError(f"That needs {store}, which is {state}. Run `shop start {store}`.")
+
+    def _rollout(self) -> Rollout:
+        return Rollout(self.home, self.runtime, self._resize, self._revive)
 
     def _undrain(self, instances: list[Instance]) -> None:
         with suppress(RedisAway):

@@ -15,6 +15,8 @@ from shop_lab.runtime import waiting
 
 def start(home: Home, lab_address: str, token: str) -> None:
     command = [sys.executable, "-I", "-S", process.__file__, str(_pid_file(home)), lab_address]
+    if home.state().runtime == "local":
+        command.append(str(home.path / "secrets"))
     if (agent := running(home)) and agent.cmdline()[1:] == command[1:]:
         return
     stop(home)

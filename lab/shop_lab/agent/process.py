@@ -1,8 +1,9 @@
-"""The agent itself. It listens on no port, and runs nothing that is not in ACTIONS.
+"""The agent itself. It listens on no port, and runs for the lab only what is in ACTIONS.
 
 It is run as a script without site-packages, and imports little, so that it stays small.
 """
 
+import glob
 import json
 import os
 import re
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import threading
 import time
+from contextlib import suppress
 
 _NAME = r"[a-z][a-z0-9_]{0,30}(-[0-9]{1,3})?"
 # For each action: what its value must look like, and the arguments of `shop`.
@@ -26,6 +28,8 @@ ACTIONS = {
     "stop-load": ("", ""),
 }
 SHOP = [sys.executable, "-P", "-c", "from shop_lab.cli import main; main()"]
+RENEW = [sys.executable, "-P", "-m", "shop_lab.setup.renewal"]
+CHECK_CERTIFICATES_EVERY = 10  # seconds
 PATIENCE = 30  # seconds; the lab answers sooner, with work or without
 
 
@@ -102,13 +106,30 @@ def _finish(process: subprocess.Popen[str]) -> tuple[bool, str]:
     return process.returncode == 0, output.strip()
 
 
-def main(pid_file: str, lab: str) -> None:
+def keep_renewing(secrets: str) -> None:
+    """Once a day, and whenever a certificate has been replaced. `shop up` has just done it."""
+
+    def state() -> object:
+        files = sorted(glob.glob(f"{glob.escape(secrets)}/*/*.pem"))  # noqa: PTH207
+        return time.strftime("%F"), [os.stat(file).st_mtime for file in files]  # noqa: PTH116
+
+    checked = state()
+    while True:
+        time.sleep(CHECK_CERTIFICATES_EVERY)
+        with suppress(OSError):
+            if (now := state()) != checked and not subprocess.call([*RENEW, f"{secrets}/keys"]):
+                checked = now
+
+
+def main(pid_file: str, lab: str, secrets: str | None = None) -> None:
     agent = Agent(lab, sys.stdin.read())  # on the command line, every user could read the token
     if pid := os.fork():
         with open(pid_file, "w") as file:  # noqa: PTH123
             file.write(str(pid))
         return
     signal.signal(signal.SIGINT, signal.default_int_handler)  # if ignored, children inherit that
+    if secrets:
+        threading.Thread(target=keep_renewing, args=(secrets,), daemon=True).start()
     agent.run_once()  # the parent may not have written the file yet
     while os.path.exists(pid_file):  # noqa: PTH110
         agent.run_once()

@@ -44,10 +44,6 @@ def due_for_renewal(certificate: bytes) -> bool:
     return not read.not_valid_before_utc <= now <= read.not_valid_after_utc - RENEW_WITHIN
 
 
-def issued_at(certificate: bytes) -> datetime:
-    return x509.load_pem_x509_certificate(certificate).not_valid_before_utc + BACKDATED
-
-
 def _draft(subject: str, key: bytes, life: timedelta) -> x509.CertificateBuilder:
     now = datetime.now(UTC)
     return x509.CertificateBuilder(

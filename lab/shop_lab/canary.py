@@ -1,0 +1,90 @@
+"""Canary analysis: do the new instances raise exceptions that the old ones do not?
+
+Being ready shows only that a process has started. Each also counts the exceptions that it logs,
+which come from its self-test, from the few pages asked for here, and from whatever traffic there
+is. One that every old instance has raised too, as from a poison request, is not the release's.
+
+It cannot see a wrong answer, or a bug that only a request which has not come yet would reach.
+"""
+
+import json
+from contextlib import suppress
+from http.client import HTTPConnection, HTTPException
+from urllib.parse import urlsplit
+
+from shop_lab import topology
+from shop_lab.runtime import Instance, Runtime, waiting
+
+TIMEOUT = 5  # seconds
+PAGES = ("/", "/api/v1/products")  # a gateway has no RPC handlers for a self-test to call
+
+
+class Canary:
+    def __init__(self, runtime: Runtime, old: list[Instance]) -> None:
+        self._runtime = runtime
+        self._old = old
+        self._of_old: dict[str, set[str]] = {}
+        self._new: list[Instance] = []
+        self.inherited: set[str] = set()  # raised by the new and the old alike
+        for each in old:
+            _ask_for_pages(each)
+
+    def retire(self, name: str) -> None:
+        """Call before an old instance stops, since its counts go with it."""
+        self._read_old()
+        self._old = [each for each in self._old if each.name != name]
+
+    def watch(self, new: Instance, seconds: float) -> dict[str, str]:
+        """Add a new instance. Returns what is wrong with any of them so far, by name."""
+        self._new.append(new)
+        _ask_for_pages(new)
+        waiting.until(self._faults, seconds)
+        return self._faults()
+
+    def _faults(self) -> dict[str, str]:
+        raised = {each: _exceptions(each) for each in self._new}
+        self._read_old()
+        usual = set.intersection(*self._of_old.values()) if self._of_old else set()
+        pids = {each.name: each.pid for each in self._runtime.instances()}
+        faults = {}
+        for each, kinds in raised.items():
+            if kinds is None or pids.get(each.name) != each.pid:
+                faults[each.name] = "stopped answering after it was ready"
+            elif kinds - usual:
+                faults[each.name] = f"raises {'; '.join(sorted(kinds - usual))}"
+            else:
+                self.inherited |= kinds
+        return faults
+
+    def _read_old(self) -> None:
+        for each in self._old:
+            if (kinds := _exceptions(each)) is not None:
+                self._of_old[each.name] = kinds
+
+
+def _ask_for_pages(instance: Instance) -> None:
+    if instance.part in ("gateway", topology.MONOLITH):
+        for page in PAGES:
+            _get(instance, page)
+
+
+def _exceptions(instance: Instance) -> set[str] | None:
+    if (body := _get(instance, "/metrics.json")) is None:
+        return None
+    return {
+        f"{labels['type']} ({labels['where']})"
+        for name, labels, _ in json.loads(body)
+        if name == "shop_exceptions_total"
+    }
+
+
+def _get(instance: Instance, path: str) -> bytes | None:
+    connection = HTTPConnection(urlsplit(instance.probe_url or "").netloc, timeout=TIMEOUT)
+    try:
+        with suppress(OSError, HTTPException):
+            connection.request("GET", path)
+            response = connection.getresponse()
+            return response.read() if response.status == 200 else None
+        return None
+    finally:
+        connection.close()

@@ -1,0 +1,40 @@
+"""One command at a time may change a stack's instances. Another waits, and says for what.
+
+The lock is the kernel's, so it dies with its holder. It is reentrant, since one such command may
+be made of others, as `restore` is of `up`.
+"""
+
+import fcntl
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from shop_lab.home import Home
+
+_held: set[tuple[Path, int]] = set()  # the lock file, and the thread that holds it
+
+
+@contextmanager
+def exclusive(home: Home, command: str) -> Iterator[None]:
+    path = home.folder("locks") / "up"
+    mine = path, threading.get_ident()
+    if mine in _held:
+        yield
+        return
+    with path.open("a+") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            holder = path.read_text() or "another command"
+            print(f"Waiting for {holder} to finish.", file=sys.stderr, flush=True)
+            fcntl.flock(file, fcntl.LOCK_EX)
+        file.truncate(0)
+        os.write(file.fileno(), f"`shop {command}` (pid {os.getpid()})".encode())
+        _held.add(mine)
+        try:
+            yield
+        finally:
+            _held.remove(mine)
