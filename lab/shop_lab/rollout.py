@@ -22,7 +22,7 @@ WATCH = 2  # seconds of traffic that the first new instance gets before the roll
 class Journal(BaseModel):
     part: str
     replicas: int  # without the stand-in
-    replacing: str | None = None  # may have been stopped, and not yet started again
+    replacing: str | None = None  # may have been stopped, and not yet be ready again
 
 
 class Rollout:
@@ -77,7 +77,7 @@ class Rollout:
         instances = self._instances(journal.part)
         for instance in instances:
             if instance.name == journal.replacing:
-                self._replace(journal, instance)
+                self._replace(journal.model_copy(update={"replacing": None}), instance)
         stand_ins = {each.name for each in instances[journal.replicas :]}
         ready = {each.name for each in self._ready(journal.part)}
         if ready and ready <= stand_ins:
@@ -85,6 +85,11 @@ class Rollout:
         elif topology.parts()[journal.part].scalable:
             self._resize(journal.part, journal.replicas)
         self._file.unlink()
+
+    def finish_stopping(self) -> None:
+        """An instance that is still draining would look as if it needed no start."""
+        if (journal := self._read()) and journal.replacing:
+            self._runtime.stop(journal.replacing)
 
     def forget(self) -> None:
         """Tidy up a stack that is down."""
@@ -96,9 +101,12 @@ class Rollout:
     def _replace(self, journal: Journal, instance: Instance) -> Instance:
         self._note(journal.model_copy(update={"replacing": instance.name}))
         self._runtime.stop(instance.name)
-        self._runtime.start(instance.name)
+        try:
+            self._revive([instance])
+        except ShopError:
+            self._note(journal)  # or every later command would try it again, and fail
+            raise
         self._note(journal)
-        self._revive([instance])
         return next(each for each in self._instances(journal.part) if each.name == instance.name)
 
     def _abort(self, part: str, faults: dict[str, str], stopping: list[str]) -> NoReturn:

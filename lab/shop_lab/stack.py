@@ -15,6 +15,7 @@ from shop_lab.home import Home, State
 from shop_lab.monolith import layout
 from shop_lab.rollout import Rollout
 from shop_lab.runtime import Instance, Progress, Runtime, waiting
+from shop_lab.runtime.base import STORES
 from shop_lab.runtime.choice import choose_runtime, open_runtime
 from shop_lab.switches import RedisAway, Switches
 
@@ -96,6 +97,7 @@ class Stack:
             layout.prepare(self.home)
             if self._is_up():
                 self._undrain(self.runtime.instances())
+                self._rollout().finish_stopping()
             names = topology.with_dependencies([*(only or topology.parts()), "redis"])
             self.runtime.up(names, port, progress)
             self._route()
@@ -167,8 +169,9 @@ class Stack:
 
     def start(self, name: str) -> None:
         with self.exclusive(f"start {name}"):
+            if self.find(name)[0].part not in STORES:  # tidying up needs those
+                self._rollout().tidy_up()
             self._revive(self.find(name))
-            self._rollout().tidy_up()
 
     def drain(self, name: str) -> None:
         """Take instances out of the rotation. They stay alive, and finish what they have."""

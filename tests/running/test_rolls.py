@@ -112,7 +112,7 @@ def test_a_second_roll_waits_and_tidies_up_after_one_that_is_killed(checkout):
 
 def test_certificates_are_renewed_with_no_command_no_restart_and_no_failure(checkout):
     secrets, before = checkout.home.path / "secrets", pids(checkout.stack)
-    names, life = ("gateway", "order", "pricing"), 20
+    names, life = ("gateway", "order", "pricing"), 15
     with selling(checkout.stack):
         for name in names:
             key, authority = ((secrets / f"keys/{n}.key").read_bytes() for n in (name, "ca"))
