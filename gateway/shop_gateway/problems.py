@@ -25,6 +25,8 @@ _STATUS_OF_CAUSE = {
     "not-signed-in": 401,
     "wrong-credentials": 401,
     "card-declined": 402,
+    "already-ordered": 409,
+    "cart-changed": 409,
     "out-of-stock": 409,
     "price-changed": 409,
     "order-expired": 409,
