@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from starlette.responses import Response
 from starlette.types import Scope
 
-from shop_chassis.admission import OVERLOADED
+from shop_chassis.admission import LATE_BODY, OVERLOADED
 from shop_chassis.errors import Conflict, Denied, NotFound, Refused, Unavailable
 from shop_gateway import resending
 from shop_gateway.fields import BODY_BYTES
@@ -86,6 +86,8 @@ def of(error: Exception) -> Problem:
             return Problem(_STATUS_OF_CAUSE.get(error.cause, by_kind), error.cause, str(error))
         case Unavailable(reason=reason) if reason == OVERLOADED:
             return Problem(503, "overloaded", "The shop is very busy. Try again in a moment.")
+        case Unavailable(reason=reason) if reason == LATE_BODY:
+            return Problem(408, "request-timeout", "The request did not arrive whole. Try again.")
         case Unavailable():
             detail = resending.CHECK_FIRST  # until `for_request` knows better
             return Problem(503, "unavailable", detail, {"dependency": error.dependency})

@@ -4,7 +4,6 @@ The limits are those of fields.py. A form holds only text, so numbers are read h
 any script's digits, with spaces around them and commas in them.
 """
 
-import asyncio
 import re
 from decimal import Decimal
 from typing import Annotated, TypeVar
@@ -15,14 +14,12 @@ from pydantic_core import ErrorDetails
 from starlette.exceptions import HTTPException
 from starlette.types import Receive
 
-from shop_chassis import deadline
 from shop_chassis.errors import Invalid
 from shop_gateway import fields
 from shop_gateway.problems import Problem
 
 MOST_FIELDS = 100
 CORRECT_IT = "Please correct what is marked below."
-_INCOMPLETE = "The form did not arrive whole"
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -80,19 +77,14 @@ class Form:
 
     @classmethod
     async def receive(cls, receive: Receive) -> "Form":
+        """Admission has waited for the body, so half a form never gets here."""
         body, more = bytearray(), True
-        try:
-            async with asyncio.timeout(deadline.remaining()):
-                while more:
-                    message = await receive()
-                    if message["type"] == "http.disconnect":  # half a form must not count
-                        raise HTTPException(400, _INCOMPLETE)
-                    body += message.get("body", b"")
-                    more = message.get("more_body", False)
-                    if len(body) > fields.BODY_BYTES:
-                        raise HTTPException(413)
-        except TimeoutError:
-            raise HTTPException(408, _INCOMPLETE) from None
+        while more:
+            message = await receive()
+            body += message.get("body", b"")
+            more = message.get("more_body", False)
+            if len(body) > fields.BODY_BYTES:
+                raise HTTPException(413)
         return cls(bytes(body))
 
     def value(self, name: str, otherwise: object = "") -> str:
