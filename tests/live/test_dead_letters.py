@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from shop_lab.audit import audit
 from tests.clients import eventually, shop_command
 from tests.live.poison import purchases, refusing, sql
@@ -24,6 +26,7 @@ def test_a_dead_letter_is_listed_kept_while_it_fails_and_applied_once(stack, sta
     assert not sql(stack, "SELECT count(*) FROM review.dead_letters")
 
 
+@pytest.mark.long
 async def test_a_discarded_letter_is_on_record_and_the_audit_passes_again(stack, staff, guest):
     sku = staff.new_product()
     with refusing(stack, sku):

@@ -14,7 +14,7 @@ import asyncpg
 from asyncpg import Connection
 
 from shop_chassis.database import BUSY_LIMIT, Database
-from shop_chassis.errors import Unavailable
+from shop_chassis.errors import Unavailable, describe
 
 TIME_LIMIT = 8.0  # seconds for the handlers of one batch
 IDLE_LIMIT = 2.0  # seconds that `Database` lets a transaction pause, lest it be frozen
@@ -67,19 +67,16 @@ class Attempt:
         except Exception as error:
             self._note_time(started)
             # If the connection is lost, the rollback fails, and `Unavailable` replaces this.
-            raise _too_slow() if timer.expired() else HandlerFailed(describe(error)) from error
+            raise _too_slow() if timer.expired() else HandlerFailed(explain(error)) from error
         self._note_time(started)
 
     def _note_time(self, started: float) -> None:
         self._overran = monotonic() - started >= 0.95 * self._idle_limit  # timers can fire early
 
 
-def describe(error: BaseException) -> str:
-    if isinstance(error, HandlerFailed):
-        return str(error)
-    cause = error.__cause__ or error
-    # Later lines may quote a customer's row.
-    return f"{type(cause).__name__}: {cause}".splitlines()[0].replace("\0", "")
+def explain(error: BaseException) -> str:
+    """For a dead letter."""
+    return str(error) if isinstance(error, HandlerFailed) else describe(error.__cause__ or error)
 
 
 def _too_slow() -> HandlerFailed:

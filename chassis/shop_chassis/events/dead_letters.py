@@ -23,7 +23,7 @@ async def add(connection: Connection, producer: str, envelope: Envelope, error: 
         envelope.body,
         envelope.traceparent,
         envelope.created_at,
-        error,
+        error.replace("\0", ""),
     )
     log.error("dead letter", event_id=str(envelope.id), type=envelope.type, error=error)
 

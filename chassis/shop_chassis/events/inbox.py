@@ -23,7 +23,7 @@ from opentelemetry.trace import SpanKind
 from shop_chassis.database import Database
 from shop_chassis.errors import Unavailable
 from shop_chassis.events import dead_letters
-from shop_chassis.events.attempt import Attempt, describe
+from shop_chassis.events.attempt import Attempt, explain
 from shop_chassis.events.stream import Envelope
 from shop_chassis.telemetry import tracing
 from shop_chassis.telemetry.logs import log
@@ -107,7 +107,7 @@ class Inbox:
             except Unavailable:
                 raise
             except Exception as error:
-                errors = self._errors[batch] = [*errors, describe(error)]
+                errors = self._errors[batch] = [*errors, explain(error)]
                 log.warning("could not apply events", count=len(batch), error=errors[-1])
         else:
             await self._split_or_bury(envelopes, errors[-1])

@@ -24,7 +24,7 @@ from aiosmtplib import (
 )
 
 from shop_chassis.calls.dependency import TIMED_OUT, Dependency
-from shop_chassis.errors import Invalid, Unavailable
+from shop_chassis.errors import Invalid, Unavailable, describe
 from shop_notification.domain import PutOff
 from shop_notification.mime import DOMAIN, SENDER
 
@@ -101,4 +101,4 @@ def _understand(error: Exception) -> Exception:
             return Unavailable("mail", TIMED_OUT)
         case SMTPResponseException():
             return Unavailable("mail", f"{type(error).__name__}: SMTP answered {error.code}")
-    return Unavailable("mail", f"{type(error).__name__}: {error}")
+    return Unavailable("mail", describe(error))
