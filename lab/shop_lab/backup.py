@@ -47,7 +47,7 @@ def restore(stack: Stack, file: Path, progress: Progress = lambda _: None) -> No
     """The shop serves on while the file is read, so a bad file costs neither data nor uptime."""
     if _start_of(file) != SIGNATURE:
         raise ShopError(f"{file} is not a backup that `shop backup` wrote.")
-    with stack.home.lock("restore"):
+    with stack.exclusive("restore"):
         stack.up(progress=progress, only=["init"])
         progress(f"Reading {file}")
         _load_draft(stack, file)

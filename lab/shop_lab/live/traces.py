@@ -15,7 +15,7 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
-SHELF_BYTES = {"orders": 2_500_000, "others": 1_000_000}
+SHELF_BYTES = {"orders": 4_000_000, "others": 1_000_000}
 SPANS_KEPT = 400  # of one trace
 SPAN_BYTES = 8192
 OVERHEAD = 120  # bytes that Python adds to each span, and three times to each trace
