@@ -41,6 +41,7 @@ def wire(service: Service, open_store: Callable[..., Store] = Store) -> None:
         "PlaceOrders",
         "GetOrders",
         "FindOrder",
+        "FenceKey",
         "ListOrders",
         "CancelOrder",
         "AdoptOrders",

@@ -27,6 +27,9 @@ QUEUE_FULL = Placement(
 KEY_REUSED = Placement(
     refusal=Refusal(cause="key-reused", message="That idempotency key was used for another order.")
 )
+KEY_FENCED = Placement(
+    refusal=Refusal(cause="key-fenced", message="That idempotency key has been given up.")
+)
 
 
 class Intake:
@@ -73,12 +76,14 @@ class Intake:
         if self._depth + len(purchases) > limit:
             await self.recount()
         first = {(each.customer_id, each.key): each for each in reversed(purchases)}
-        admitted, room = [], limit - self._depth
-        for purchase in reversed(first.values()):
+        admitted, shed, room = [], set(), limit - self._depth
+        for key, purchase in reversed(first.items()):
             rejection = self._hopeless(purchase)
             if rejection or room >= 1:
                 admitted.append((purchase, rejection))
                 room -= rejection is None
+            else:
+                shed.add(key)
 
         new = await self._store.insert(admitted) if admitted else {}
         if new:
@@ -96,6 +101,9 @@ class Intake:
             elif key in earlier:
                 order, fingerprint = earlier[key]
                 same = purchase.fingerprint() == fingerprint
+            elif key not in shed:
+                placements.append(KEY_FENCED)
+                continue
             else:
                 metrics.shed.labels("order", "queue full").inc()
                 placements.append(QUEUE_FULL)

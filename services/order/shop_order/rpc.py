@@ -5,7 +5,7 @@ from shop_chassis.errors import Invalid, NotFound
 from shop_chassis.telemetry import tracing
 from shop_order.domain import OrderNotPaid, Purchase, Status
 from shop_order.intake import Intake
-from shop_order.store import PAGE, Store
+from shop_order.store import PAGE, Key, Store
 
 
 class OrderRpc:
@@ -26,8 +26,12 @@ class OrderRpc:
 
     async def find_order(self, request: pb.FindOrderRequest) -> pb.FindOrderResponse:
         key = request.customer_id, request.idempotency_key
-        order, _ = (await self._store.by_key([key])).get(key, (None, b""))
-        return pb.FindOrderResponse(order=order)
+        return pb.FindOrderResponse(order=await self._find(key))
+
+    async def fence_key(self, request: pb.FenceKeyRequest) -> pb.FenceKeyResponse:
+        key = request.customer_id, request.idempotency_key
+        await self._store.fence(key)
+        return pb.FenceKeyResponse(order=await self._find(key))
 
     async def list_orders(self, request: pb.ListOrdersRequest) -> pb.ListOrdersResponse:
         asked = request.histories
@@ -52,6 +56,10 @@ class OrderRpc:
     async def adopt_orders(self, request: pb.AdoptOrdersRequest) -> pb.AdoptOrdersResponse:
         more = await self._store.adopt(request.guest_id, request.customer_id)
         return pb.AdoptOrdersResponse(more=more)
+
+    async def _find(self, key: Key) -> pb.Order | None:
+        order, _ = (await self._store.by_key([key])).get(key, (None, b""))
+        return order
 
     async def _move(self, ref: pb.OrderRef, status: Status) -> pb.Order:
         await self._get(ref)

@@ -50,13 +50,22 @@ class Store:
         columns = ", ".join(table[0])
         rows = await self._database.write(
             "order.accept",
-            f"""INSERT INTO orders (customer_id, due_at, {columns})
-                SELECT placed_by, now(), {columns} FROM json_populate_recordset(NULL::orders, $1)
-                ORDER BY placed_by, idempotency_key
+            f"""WITH asked AS (SELECT {columns} FROM json_populate_recordset(NULL::orders, $1)),
+                claimed AS (
+                    INSERT INTO order_keys SELECT placed_by, idempotency_key FROM asked
+                    ORDER BY placed_by, idempotency_key ON CONFLICT DO NOTHING RETURNING *)
+                INSERT INTO orders (customer_id, due_at, {columns})
+                SELECT placed_by, now(), {columns}
+                FROM claimed JOIN asked USING (placed_by, idempotency_key)
                 ON CONFLICT DO NOTHING RETURNING {SHOWN}, idempotency_key""",
             orjson.dumps(table).decode(),
         )
         return {(row["customer_id"], row["idempotency_key"]): show(row) for row in rows}
+
+    async def fence(self, key: Key) -> None:
+        """Claim the key. It waits for an insert that holds it, so `by_key` is then final."""
+        sql = "INSERT INTO order_keys VALUES ($1, $2) ON CONFLICT DO NOTHING"
+        await self._database.write("order.fence", sql, *key)
 
     async def by_key(self, keys: Collection[Key]) -> Mapping[Key, tuple[Order, bytes]]:
         """Each order with the fingerprint of the request that made it."""

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19shop/order/v1/order.proto\x12\rshop.order.v1\"Y\n\x04Line\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x10\n\x08quantity\x18\x02 \x01(\x05\x12\x1d\n\x10unit_price_minor\x18\x03 \x01(\x03H\x00\x88\x01\x01\x42\x13\n\x11_unit_price_minor\"y\n\x07\x41mounts\x12\x16\n\x0esubtotal_minor\x18\x01 \x01(\x03\x12\x16\n\x0e\x64iscount_minor\x18\x02 \x01(\x03\x12\x11\n\tvat_minor\x18\x03 \x01(\x03\x12\x16\n\x0e\x64\x65livery_minor\x18\x04 \x01(\x03\x12\x13\n\x0btotal_minor\x18\x05 \x01(\x03\")\n\x07Refusal\x12\r\n\x05\x63\x61use\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"\x97\x02\n\x05Order\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x0e\n\x06status\x18\x03 \x01(\t\x12\"\n\x05lines\x18\x04 \x03(\x0b\x32\x13.shop.order.v1.Line\x12\'\n\x07\x61mounts\x18\x05 \x01(\x0b\x32\x16.shop.order.v1.Amounts\x12\x0e\n\x06\x63oupon\x18\x06 \x01(\t\x12\r\n\x05\x65mail\x18\x07 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x08 \x01(\t\x12\x10\n\x08language\x18\t \x01(\t\x12\x11\n\tplaced_at\x18\n \x01(\x03\x12)\n\trejection\x18\x0b \x01(\x0b\x32\x16.shop.order.v1.Refusal\x12\x10\n\x08refunded\x18\x0c \x01(\x08\"\xe8\x01\n\x08NewOrder\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x17\n\x0fidempotency_key\x18\x02 \x01(\t\x12\"\n\x05lines\x18\x03 \x03(\x0b\x32\x13.shop.order.v1.Line\x12\r\n\x05\x65mail\x18\x04 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x05 \x01(\t\x12\x0c\n\x04\x63\x61rd\x18\x06 \x01(\t\x12\x0e\n\x06\x63oupon\x18\x07 \x01(\t\x12!\n\x14\x65xpected_total_minor\x18\x08 \x01(\x03H\x00\x88\x01\x01\x12\x10\n\x08language\x18\t \x01(\tB\x17\n\x15_expected_total_minor\"{\n\tPlacement\x12%\n\x05order\x18\x01 \x01(\x0b\x32\x14.shop.order.v1.OrderH\x00\x12)\n\x07refusal\x18\x02 \x01(\x0b\x32\x16.shop.order.v1.RefusalH\x00\x12\x12\n\nbacklogged\x18\x03 \x01(\x08\x42\x08\n\x06result\"=\n\x12PlaceOrdersRequest\x12\'\n\x06orders\x18\x01 \x03(\x0b\x32\x17.shop.order.v1.NewOrder\"C\n\x13PlaceOrdersResponse\x12,\n\nplacements\x18\x01 \x03(\x0b\x32\x18.shop.order.v1.Placement\"M\n\x08OrderRef\x12\x10\n\x08order_id\x18\x01 \x01(\t\x12\x15\n\x0b\x63ustomer_id\x18\x02 \x01(\tH\x00\x12\x0f\n\x05staff\x18\x03 \x01(\x08H\x00\x42\x07\n\x05\x61sker\"9\n\x10GetOrdersRequest\x12%\n\x04refs\x18\x01 \x03(\x0b\x32\x17.shop.order.v1.OrderRef\"9\n\x11GetOrdersResponse\x12$\n\x06orders\x18\x01 \x03(\x0b\x32\x14.shop.order.v1.Order\"@\n\x10\x46indOrderRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x17\n\x0fidempotency_key\x18\x02 \x01(\t\"8\n\x11\x46indOrderResponse\x12#\n\x05order\x18\x01 \x01(\x0b\x32\x14.shop.order.v1.Order\".\n\x07History\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\"F\n\tOrderPage\x12$\n\x06orders\x18\x01 \x03(\x0b\x32\x14.shop.order.v1.Order\x12\x13\n\x0bnext_cursor\x18\x02 \x01(\t\">\n\x11ListOrdersRequest\x12)\n\thistories\x18\x01 \x03(\x0b\x32\x16.shop.order.v1.History\"=\n\x12ListOrdersResponse\x12\'\n\x05pages\x18\x01 \x03(\x0b\x32\x18.shop.order.v1.OrderPage\"6\n\x14ListAllOrdersRequest\x12\x0e\n\x06status\x18\x01 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\"?\n\x15ListAllOrdersResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.shop.order.v1.OrderPage\":\n\x12\x43\x61ncelOrderRequest\x12$\n\x03ref\x18\x01 \x01(\x0b\x32\x17.shop.order.v1.OrderRef\":\n\x13\x43\x61ncelOrderResponse\x12#\n\x05order\x18\x01 \x01(\x0b\x32\x14.shop.order.v1.Order\"$\n\x10ShipOrderRequest\x12\x10\n\x08order_id\x18\x01 \x01(\t\"8\n\x11ShipOrderResponse\x12#\n\x05order\x18\x01 \x01(\x0b\x32\x14.shop.order.v1.Order\";\n\x12\x41\x64optOrdersRequest\x12\x10\n\x08guest_id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\"#\n\x13\x41\x64optOrdersResponse\x12\x0c\n\x04more\x18\x01 \x01(\x08\x32\xd7\x05\n\x0cOrderService\x12Y\n\x0bPlaceOrders\x12!.shop.order.v1.PlaceOrdersRequest\x1a\".shop.order.v1.PlaceOrdersResponse\"\x03\x90\x02\x02\x12S\n\tGetOrders\x12\x1f.shop.order.v1.GetOrdersRequest\x1a .shop.order.v1.GetOrdersResponse\"\x03\x90\x02\x01\x12S\n\tFindOrder\x12\x1f.shop.order.v1.FindOrderRequest\x1a .shop.order.v1.FindOrderResponse\"\x03\x90\x02\x01\x12V\n\nListOrders\x12 .shop.order.v1.ListOrdersRequest\x1a!.shop.order.v1.ListOrdersResponse\"\x03\x90\x02\x01\x12_\n\rListAllOrders\x12#.shop.order.v1.ListAllOrdersRequest\x1a$.shop.order.v1.ListAllOrdersResponse\"\x03\x90\x02\x01\x12Y\n\x0b\x43\x61ncelOrder\x12!.shop.order.v1.CancelOrderRequest\x1a\".shop.order.v1.CancelOrderResponse\"\x03\x90\x02\x02\x12S\n\tShipOrder\x12\x1f.shop.order.v1.ShipOrderRequest\x1a .shop.order.v1.ShipOrderResponse\"\x03\x90\x02\x02\x12Y\n\x0b\x41\x64optOrders\x12!.shop.order.v1.AdoptOrdersRequest\x1a\".shop.order.v1.AdoptOrdersResponse\"\x03\x90\x02\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x19shop/order/v1/order.proto\x12\rshop.order.v1\"Y\n\x04Line\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x10\n\x08quantity\x18\x02 \x01(\x05\x12\x1d\n\x10unit_price_minor\x18\x03 \x01(\x03H\x00\x88\x01\x01\x42\x13\n\x11_unit_price_minor\"y\n\x07\x41mounts\x12\x16\n\x0esubtotal_minor\x18\x01 \x01(\x03\x12\x16\n\x0e\x64iscount_minor\x18\x02 \x01(\x03\x12\x11\n\tvat_minor\x18\x03 \x01(\x03\x12\x16\n\x0e\x64\x65livery_minor\x18\x04 \x01(\x03\x12\x13\n\x0btotal_minor\x18\x05 \x01(\x03\")\n\x07Refusal\x12\r\n\x05\x63\x61use\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\"\x97\x02\n\x05Order\x12\n\n\x02id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\x12\x0e\n\x06status\x18\x03 \x01(\t\x12\"\n\x05lines\x18\x04 \x03(\x0b\x32\x13.shop.order.v1.Line\x12\'\n\x07\x61mounts\x18\x05 \x01(\x0b\x32\x16.shop.order.v1.Amounts\x12\x0e\n\x06\x63oupon\x18\x06 \x01(\t\x12\r\n\x05\x65mail\x18\x07 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x08 \x01(\t\x12\x10\n\x08language\x18\t \x01(\t\x12\x11\n\tplaced_at\x18\n \x01(\x03\x12)\n\trejection\x18\x0b \x01(\x0b\x32\x16.shop.order.v1.Refusal\x12\x10\n\x08refunded\x18\x0c \x01(\x08\"\xe8\x01\n\x08NewOrder\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x17\n\x0fidempotency_key\x18\x02 \x01(\t\x12\"\n\x05lines\x18\x03 \x03(\x0b\x32\x13.shop.order.v1.Line\x12\r\n\x05\x65mail\x18\x04 \x01(\t\x12\x0f\n\x07\x61\x64\x64ress\x18\x05 \x01(\t\x12\x0c\n\x04\x63\x61rd\x18\x06 \x01(\t\x12\x0e\n\x06\x63oupon\x18\x07 \x01(\t\x12!\n\x14\x65xpected_total_minor\x18\x08 \x01(\x03H\x00\x88\x01\x01\x12\x10\n\x08language\x18\t \x01(\tB\x17\n\x15_expected_total_minor\"{\n\tPlacement\x12%\n\x05order\x18\x01 \x01(\x0b\x32\x14.shop.order.v1.OrderH\x00\x12)\n\x07refusal\x18\x02 \x01(\x0b\x32\x16.shop.order.v1.RefusalH\x00\x12\x12\n\nbacklogged\x18\x03 \x01(\x08\x42\x08\n\x06result\"=\n\x12PlaceOrdersRequest\x12\'\n\x06orders\x18\x01 \x03(\x0b\x32\x17.shop.order.v1.NewOrder\"C\n\x13PlaceOrdersResponse\x12,\n\nplacements\x18\x01 \x03(\x0b\x32\x18.shop.order.v1.Placement\"M\n\x08OrderRef\x12\x10\n\x08order_id\x18\x01 \x01(\t\x12\x15\n\x0b\x63ustomer_id\x18\x02 \x01(\tH\x00\x12\x0f\n\x05staff\x18\x03 \x01(\x08H\x00\x42\x07\n\x05\x61sker\"9\n\x10GetOrdersRequest\x12%\n\x04refs\x18\x01 \x03(\x0b\x32\x17.shop.order.v1.OrderRef\"9\n\x11GetOrdersResponse\x12$\n\x06orders\x18\x01 \x03(\x0b\x32\x14.shop.order.v1.Order\"@\n\x10\x46indOrderRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x17\n\x0fidempotency_key\x18\x02 \x01(\t\"8\n\x11\x46indOrderResponse\x12#\n\x05order\x18\x01 \x01(\x0b\x32\x14.shop.order.v1.Order\"?\n\x0f\x46\x65nceKeyRequest\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x17\n\x0fidempotency_key\x18\x02 \x01(\t\"7\n\x10\x46\x65nceKeyResponse\x12#\n\x05order\x18\x01 \x01(\x0b\x32\x14.shop.order.v1.Order\".\n\x07History\x12\x13\n\x0b\x63ustomer_id\x18\x01 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\"F\n\tOrderPage\x12$\n\x06orders\x18\x01 \x03(\x0b\x32\x14.shop.order.v1.Order\x12\x13\n\x0bnext_cursor\x18\x02 \x01(\t\">\n\x11ListOrdersRequest\x12)\n\thistories\x18\x01 \x03(\x0b\x32\x16.shop.order.v1.History\"=\n\x12ListOrdersResponse\x12\'\n\x05pages\x18\x01 \x03(\x0b\x32\x18.shop.order.v1.OrderPage\"6\n\x14ListAllOrdersRequest\x12\x0e\n\x06status\x18\x01 \x01(\t\x12\x0e\n\x06\x63ursor\x18\x02 \x01(\t\"?\n\x15ListAllOrdersResponse\x12&\n\x04page\x18\x01 \x01(\x0b\x32\x18.shop.order.v1.OrderPage\":\n\x12\x43\x61ncelOrderRequest\x12$\n\x03ref\x18\x01 \x01(\x0b\x32\x17.shop.order.v1.OrderRef\":\n\x13\x43\x61ncelOrderResponse\x12#\n\x05order\x18\x01 \x01(\x0b\x32\x14.shop.order.v1.Order\"$\n\x10ShipOrderRequest\x12\x10\n\x08order_id\x18\x01 \x01(\t\"8\n\x11ShipOrderResponse\x12#\n\x05order\x18\x01 \x01(\x0b\x32\x14.shop.order.v1.Order\";\n\x12\x41\x64optOrdersRequest\x12\x10\n\x08guest_id\x18\x01 \x01(\t\x12\x13\n\x0b\x63ustomer_id\x18\x02 \x01(\t\"#\n\x13\x41\x64optOrdersResponse\x12\x0c\n\x04more\x18\x01 \x01(\x08\x32\xa9\x06\n\x0cOrderService\x12Y\n\x0bPlaceOrders\x12!.shop.order.v1.PlaceOrdersRequest\x1a\".shop.order.v1.PlaceOrdersResponse\"\x03\x90\x02\x02\x12S\n\tGetOrders\x12\x1f.shop.order.v1.GetOrdersRequest\x1a .shop.order.v1.GetOrdersResponse\"\x03\x90\x02\x01\x12S\n\tFindOrder\x12\x1f.shop.order.v1.FindOrderRequest\x1a .shop.order.v1.FindOrderResponse\"\x03\x90\x02\x01\x12P\n\x08\x46\x65nceKey\x12\x1e.shop.order.v1.FenceKeyRequest\x1a\x1f.shop.order.v1.FenceKeyResponse\"\x03\x90\x02\x02\x12V\n\nListOrders\x12 .shop.order.v1.ListOrdersRequest\x1a!.shop.order.v1.ListOrdersResponse\"\x03\x90\x02\x01\x12_\n\rListAllOrders\x12#.shop.order.v1.ListAllOrdersRequest\x1a$.shop.order.v1.ListAllOrdersResponse\"\x03\x90\x02\x01\x12Y\n\x0b\x43\x61ncelOrder\x12!.shop.order.v1.CancelOrderRequest\x1a\".shop.order.v1.CancelOrderResponse\"\x03\x90\x02\x02\x12S\n\tShipOrder\x12\x1f.shop.order.v1.ShipOrderRequest\x1a .shop.order.v1.ShipOrderResponse\"\x03\x90\x02\x02\x12Y\n\x0b\x41\x64optOrders\x12!.shop.order.v1.AdoptOrdersRequest\x1a\".shop.order.v1.AdoptOrdersResponse\"\x03\x90\x02\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,6 +37,8 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_ORDERSERVICE'].methods_by_name['GetOrders']._serialized_options = b'\220\002\001'
   _globals['_ORDERSERVICE'].methods_by_name['FindOrder']._loaded_options = None
   _globals['_ORDERSERVICE'].methods_by_name['FindOrder']._serialized_options = b'\220\002\001'
+  _globals['_ORDERSERVICE'].methods_by_name['FenceKey']._loaded_options = None
+  _globals['_ORDERSERVICE'].methods_by_name['FenceKey']._serialized_options = b'\220\002\002'
   _globals['_ORDERSERVICE'].methods_by_name['ListOrders']._loaded_options = None
   _globals['_ORDERSERVICE'].methods_by_name['ListOrders']._serialized_options = b'\220\002\001'
   _globals['_ORDERSERVICE'].methods_by_name['ListAllOrders']._loaded_options = None
@@ -73,30 +75,34 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_FINDORDERREQUEST']._serialized_end=1336
   _globals['_FINDORDERRESPONSE']._serialized_start=1338
   _globals['_FINDORDERRESPONSE']._serialized_end=1394
-  _globals['_HISTORY']._serialized_start=1396
-  _globals['_HISTORY']._serialized_end=1442
-  _globals['_ORDERPAGE']._serialized_start=1444
-  _globals['_ORDERPAGE']._serialized_end=1514
-  _globals['_LISTORDERSREQUEST']._serialized_start=1516
-  _globals['_LISTORDERSREQUEST']._serialized_end=1578
-  _globals['_LISTORDERSRESPONSE']._serialized_start=1580
-  _globals['_LISTORDERSRESPONSE']._serialized_end=1641
-  _globals['_LISTALLORDERSREQUEST']._serialized_start=1643
-  _globals['_LISTALLORDERSREQUEST']._serialized_end=1697
-  _globals['_LISTALLORDERSRESPONSE']._serialized_start=1699
-  _globals['_LISTALLORDERSRESPONSE']._serialized_end=1762
-  _globals['_CANCELORDERREQUEST']._serialized_start=1764
-  _globals['_CANCELORDERREQUEST']._serialized_end=1822
-  _globals['_CANCELORDERRESPONSE']._serialized_start=1824
-  _globals['_CANCELORDERRESPONSE']._serialized_end=1882
-  _globals['_SHIPORDERREQUEST']._serialized_start=1884
-  _globals['_SHIPORDERREQUEST']._serialized_end=1920
-  _globals['_SHIPORDERRESPONSE']._serialized_start=1922
-  _globals['_SHIPORDERRESPONSE']._serialized_end=1978
-  _globals['_ADOPTORDERSREQUEST']._serialized_start=1980
-  _globals['_ADOPTORDERSREQUEST']._serialized_end=2039
-  _globals['_ADOPTORDERSRESPONSE']._serialized_start=2041
-  _globals['_ADOPTORDERSRESPONSE']._serialized_end=2076
-  _globals['_ORDERSERVICE']._serialized_start=2079
-  _globals['_ORDERSERVICE']._serialized_end=2806
+  _globals['_FENCEKEYREQUEST']._serialized_start=1396
+  _globals['_FENCEKEYREQUEST']._serialized_end=1459
+  _globals['_FENCEKEYRESPONSE']._serialized_start=1461
+  _globals['_FENCEKEYRESPONSE']._serialized_end=1516
+  _globals['_HISTORY']._serialized_start=1518
+  _globals['_HISTORY']._serialized_end=1564
+  _globals['_ORDERPAGE']._serialized_start=1566
+  _globals['_ORDERPAGE']._serialized_end=1636
+  _globals['_LISTORDERSREQUEST']._serialized_start=1638
+  _globals['_LISTORDERSREQUEST']._serialized_end=1700
+  _globals['_LISTORDERSRESPONSE']._serialized_start=1702
+  _globals['_LISTORDERSRESPONSE']._serialized_end=1763
+  _globals['_LISTALLORDERSREQUEST']._serialized_start=1765
+  _globals['_LISTALLORDERSREQUEST']._serialized_end=1819
+  _globals['_LISTALLORDERSRESPONSE']._serialized_start=1821
+  _globals['_LISTALLORDERSRESPONSE']._serialized_end=1884
+  _globals['_CANCELORDERREQUEST']._serialized_start=1886
+  _globals['_CANCELORDERREQUEST']._serialized_end=1944
+  _globals['_CANCELORDERRESPONSE']._serialized_start=1946
+  _globals['_CANCELORDERRESPONSE']._serialized_end=2004
+  _globals['_SHIPORDERREQUEST']._serialized_start=2006
+  _globals['_SHIPORDERREQUEST']._serialized_end=2042
+  _globals['_SHIPORDERRESPONSE']._serialized_start=2044
+  _globals['_SHIPORDERRESPONSE']._serialized_end=2100
+  _globals['_ADOPTORDERSREQUEST']._serialized_start=2102
+  _globals['_ADOPTORDERSREQUEST']._serialized_end=2161
+  _globals['_ADOPTORDERSRESPONSE']._serialized_start=2163
+  _globals['_ADOPTORDERSRESPONSE']._serialized_end=2198
+  _globals['_ORDERSERVICE']._serialized_start=2201
+  _globals['_ORDERSERVICE']._serialized_end=3010
 # @@protoc_insertion_point(module_scope)

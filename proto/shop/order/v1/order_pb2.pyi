@@ -226,7 +226,7 @@ class Placement(_message.Message):
     def order(self) -> Global___Order: ...
     @_builtins.property
     def refusal(self) -> Global___Refusal:
-        """Nothing was stored: "queue-full" or "key-reused"."""
+        """Nothing was stored: "queue-full", "key-reused" or "key-fenced"."""
 
     def __init__(
         self,
@@ -393,6 +393,50 @@ class FindOrderResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___FindOrderResponse: _TypeAlias = FindOrderResponse  # noqa: Y015
+
+@_typing.final
+class FenceKeyRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    CUSTOMER_ID_FIELD_NUMBER: _builtins.int
+    IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    customer_id: _builtins.str
+    idempotency_key: _builtins.str
+    def __init__(
+        self,
+        *,
+        customer_id: _builtins.str = ...,
+        idempotency_key: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["customer_id", b"customer_id", "idempotency_key", b"idempotency_key"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FenceKeyRequest: _TypeAlias = FenceKeyRequest  # noqa: Y015
+
+@_typing.final
+class FenceKeyResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ORDER_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def order(self) -> Global___Order:
+        """Absent if the key was fenced before any order took it."""
+
+    def __init__(
+        self,
+        *,
+        order: Global___Order | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["order", b"order"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["order", b"order"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FenceKeyResponse: _TypeAlias = FenceKeyResponse  # noqa: Y015
 
 @_typing.final
 class History(_message.Message):
