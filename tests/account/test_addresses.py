@@ -1,9 +1,10 @@
 import asyncio
+from uuid import uuid4
 
 import pytest
 
 from shop_account.addresses import Addresses
-from shop_chassis.errors import Conflict
+from shop_chassis.errors import Conflict, NotFound
 
 
 @pytest.fixture
@@ -28,3 +29,14 @@ async def test_the_limit_holds_under_a_race_and_deleting_makes_room(addresses, r
     await addresses.delete(rina.id, saved.popitem()[1])
     await addresses.save(rina.id, "Sylhet")
     assert list(await addresses.of(rina.id)) == ["Sylhet", *saved]
+
+
+async def test_a_repeated_request_gets_its_first_answer_whatever_came_between(addresses, rina):
+    saving, deleting = str(uuid4()), str(uuid4())
+    saved = await addresses.save(rina.id, "Sylhet", saving)
+    await addresses.delete(rina.id, saved, deleting)
+    assert await addresses.save(rina.id, "Sylhet", saving) == saved
+    await addresses.delete(rina.id, saved, deleting)
+    assert await addresses.of(rina.id) == {}
+    with pytest.raises(NotFound):
+        await addresses.delete(rina.id, saved, str(uuid4()))

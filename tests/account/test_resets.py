@@ -7,6 +7,7 @@ from shop_account.accounts import Accounts
 from shop_account.domain import STAFF_EMAIL
 from shop_account.passwords import Passwords
 from shop_account.resets import Resets
+from shop_account.staff import ensure_staff
 from shop_chassis.errors import Denied, Invalid, NotFound
 from shop_chassis.events.outbox import Outbox
 from tests.account.test_signing_in import outcome, use_up_guesses
@@ -88,8 +89,8 @@ async def test_the_tables_alone_do_not_give_the_token(database, passwords, reset
 
 
 @pytest.mark.parametrize("email", ["nobody@example.com", STAFF_EMAIL])
-async def test_nothing_is_sent_to_a_stranger_or_to_staff(database, accounts, resets, email):
-    await accounts.ensure_staff("staff secret")
+async def test_nothing_is_sent_to_a_stranger_or_to_staff(database, passwords, resets, email):
+    await ensure_staff(database, passwords, "staff secret")
     await resets.request(email, "en")
     assert await announced(database) == []
 

@@ -6,6 +6,7 @@ import pytest
 from shop_account.accounts import Accounts
 from shop_account.domain import STAFF_EMAIL, WRONG_PASSWORDS
 from shop_account.passwords import Passwords
+from shop_account.staff import ensure_staff
 from shop_account.throttle import Throttle, forget_drained
 from shop_chassis import deadline
 from shop_chassis.errors import Conflict, Invalid, Refused, Unavailable
@@ -111,13 +112,20 @@ async def test_a_hash_that_nobody_waits_for_is_not_started(passwords, hashes):
     assert [password for password, _ in hashes] == ["first"]
 
 
-async def test_staff_follow_the_secret_and_their_address_cannot_be_taken(accounts):
-    await accounts.ensure_staff("first secret")
+async def test_staff_follow_the_secret_and_their_address_cannot_be_taken(
+    database, passwords, accounts
+):
+    await ensure_staff(database, passwords, "first secret")
     before = await accounts.sign_in(STAFF_EMAIL, "first secret")
-    await accounts.ensure_staff("second secret")
+    await ensure_staff(database, passwords, "second secret")
     with pytest.raises(Conflict):
         await accounts.sign_up(STAFF_EMAIL, "my own password", "Me")
 
     assert before.staff
-    assert await accounts.sign_in(STAFF_EMAIL, "second secret") == before
+    after = await accounts.sign_in(STAFF_EMAIL, "second secret")
+    assert after == before
+    assert after.password_set_at > before.password_set_at
+    await ensure_staff(database, passwords, "second secret")
+    restarted = await accounts.sign_in(STAFF_EMAIL, "second secret")
+    assert restarted.password_set_at == after.password_set_at
     assert await outcome(accounts, "first secret", STAFF_EMAIL) == "wrong-credentials"

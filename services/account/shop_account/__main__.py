@@ -6,6 +6,7 @@ from shop_account.addresses import Addresses
 from shop_account.passwords import Passwords
 from shop_account.resets import Resets
 from shop_account.rpc import AccountRpc
+from shop_account.staff import ensure_staff, publish_password_time
 from shop_account.throttle import forget_drained
 from shop_chassis.lifecycle import run
 from shop_chassis.service import Service
@@ -16,17 +17,23 @@ def wire(service: Service) -> None:
     passwords = Passwords()
     accounts = Accounts(database, passwords)
     resets = Resets(database, service.outbox(database), passwords, service.secret("reset_key"))
+    addresses = Addresses(database)
+    redis = service.redis()
 
-    service.on_start.append(lambda: accounts.ensure_staff(service.secret("staff_password")))
+    service.on_start.append(
+        lambda: ensure_staff(database, passwords, service.secret("staff_password"))
+    )
+    service.loop("staff password", lambda: publish_password_time(database, redis), every=1)
+    service.loop("old address requests", addresses.forget_requests, every=60)
     service.loop("old throttles", lambda: forget_drained(database), every=60)
     service.loop("old resets", resets.forget_expired, every=60)
 
     signing_in = ["SignUp", "SignIn", "RequestPasswordReset", "CheckReset", "ResetPassword"]
-    addresses = ["ListAddresses", "SaveAddress", "DeleteAddress"]
+    address_book = ["ListAddresses", "SaveAddress", "DeleteAddress"]
     service.serve(
         account_pb2,
-        AccountRpc(accounts, resets, Addresses(database)),
-        allow={"gateway": signing_in + addresses, "notification": ["GetResetToken"]},
+        AccountRpc(accounts, resets, addresses),
+        allow={"gateway": signing_in + address_book, "notification": ["GetResetToken"]},
     )
 
 

@@ -1,12 +1,12 @@
 """Signing up and signing in."""
 
-from shop_account.domain import STAFF_EMAIL, WRONG_PASSWORDS, Account, require_strong
+from shop_account.domain import WRONG_PASSWORDS, Account, require_strong
 from shop_account.passwords import Passwords
 from shop_account.throttle import Throttle
 from shop_chassis.database import Database
 from shop_chassis.errors import Conflict, Denied
 
-SHOWN = "accounts.id::text, accounts.email, name, staff"  # the fields of an Account
+SHOWN = "accounts.id::text, accounts.email, name, staff, password_set_at"  # an Account's fields
 
 
 class Accounts:
@@ -14,17 +14,6 @@ class Accounts:
         self._database = database
         self._passwords = passwords
         self._guesses = Throttle(database, WRONG_PASSWORDS)
-
-    async def ensure_staff(self, password: str) -> None:
-        """The only way that an account becomes staff. It runs before any request is served."""
-        await self._database.write(
-            "account.ensure_staff",
-            """INSERT INTO accounts (email, name, password_hash, staff)
-               VALUES ($1, 'Staff', $2, true)
-               ON CONFLICT (email) DO UPDATE SET password_hash = $2 WHERE accounts.staff""",
-            STAFF_EMAIL,
-            await self._passwords.hash(password),
-        )
 
     async def sign_up(self, email: str, password: str, name: str) -> Account:
         require_strong(password)

@@ -1,7 +1,7 @@
 """Accounts and the rules for them. No I/O."""
 
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 
 from shop_chassis.errors import Invalid
@@ -18,6 +18,7 @@ class Account:
     email: str
     name: str
     staff: bool
+    password_set_at: int = field(compare=False)  # Unix milliseconds
 
 
 @dataclass(frozen=True, slots=True)

@@ -11,7 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from argon2 import PasswordHasher
-from argon2.exceptions import VerifyMismatchError
+from argon2.exceptions import InvalidHashError, VerificationError
 
 from shop_account.domain import canonical_password
 from shop_chassis import deadline
@@ -53,5 +53,5 @@ class Passwords:
 def _matches(password: str, stored: str) -> bool:
     try:
         return _ARGON2.verify(stored, canonical_password(password))
-    except VerifyMismatchError:
+    except (VerificationError, InvalidHashError):  # a damaged hash matches nothing
         return False
