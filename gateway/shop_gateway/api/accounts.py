@@ -105,7 +105,7 @@ def add_routes(app: FastAPI, shop: Shop) -> None:
 
     @app.delete(V1 + "/sessions/current", status_code=204, tags=["accounts"])
     async def end_session(session: Customer) -> None:
-        await shop.sessions.end(session)
+        await shop.accounts.sign_out(session)
 
     @app.post(V1 + "/accounts", **issues_token)
     async def sign_up(body: NewAccount, before: Anyone) -> Response:

@@ -8,7 +8,7 @@ import orjson
 from fastapi import Depends, Response
 from fastapi.requests import HTTPConnection
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from shop_chassis.errors import Denied
 from shop_gateway import problems
@@ -26,12 +26,13 @@ class Problem(BaseModel):
     status: int
     detail: str
     order_id: str | None = None
+    earlier_order_id: str | None = Field(None, description="The order that the cart has made.")
 
 
 _PROBLEM = {"content": {problems.MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
 FAILURES: dict[int | str, dict[str, Any]] = {
     "4XX": {"description": "Refused. Nothing changed, unless an order was rejected.", **_PROBLEM},
-    "503": {"description": "An outage. Send the same request again.", **_PROBLEM},
+    "503": {"description": "An outage. `detail` says whether it is safe to resend.", **_PROBLEM},
 }
 
 

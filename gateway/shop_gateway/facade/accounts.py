@@ -8,19 +8,28 @@ from shop_chassis.calls.rpc import RpcClient
 from shop_chassis.errors import Denied, Unavailable
 from shop_chassis.ratelimit import RateLimiter
 from shop_gateway.facade.carts import Carts
+from shop_gateway.facade.checkout import Checkout
 from shop_gateway.facade.orders import Orders
 from shop_gateway.facade.sessions import Session, Sessions
 
 BURST_SECONDS = 4  # a customer may spend this many seconds of their rate at once
-ADOPT_WITHIN = 0.2  # seconds
+ORDERS_WITHIN = 0.2  # seconds; signing in and out must work while the order service is down
 
 
 class Accounts:
-    def __init__(self, client: RpcClient, sessions: Sessions, carts: Carts, orders: Orders) -> None:
+    def __init__(
+        self,
+        client: RpcClient,
+        sessions: Sessions,
+        carts: Carts,
+        orders: Orders,
+        checkout: Checkout,
+    ) -> None:
         self._control = client.dependency.control
         self._sessions = sessions
         self._carts = carts
         self._orders = orders
+        self._checkout = checkout
         self._limiter = RateLimiter()
         self._sign_up = client.single("SignUp", pb.SignUpRequest, pb.SignUpResponse)
         self._sign_in = client.single("SignIn", pb.SignInRequest, pb.SignInResponse)
@@ -55,6 +64,15 @@ class Accounts:
         answer = await self._sign_in(pb.SignInRequest(email=email, password=password))
         return await self._enter(answer.account, before)
 
+    async def sign_out(self, session: Session) -> None:
+        """A guest cannot come back, so their cart goes too."""
+        has_orders = True
+        if not session.signed_in:
+            with suppress(Unavailable), deadline.within(ORDERS_WITHIN):
+                has_orders = bool((await self._orders.history(session)).orders)
+            await self._carts.discard(session)
+        await self._sessions.end(session, guards_orders=has_orders)
+
     async def request_reset(self, email: str, language: str) -> None:
         await self._request_reset(pb.RequestPasswordResetRequest(email=email, language=language))
 
@@ -64,24 +82,26 @@ class Accounts:
         checked = await self._check_reset(pb.CheckResetRequest(token=token, password=password))
         await self._sessions.end_all(checked.account_id)
         answer = await self._reset(pb.ResetPasswordRequest(token=token, password=password))
-        await self._sessions.end_all(answer.account.id)  # any that began in between
+        await self._sessions.end_earlier(answer.account)  # any that began in between
         return await self._enter(answer.account, before)
 
     async def _enter(self, account: pb.Account, before: Session | None) -> Session:
-        guest_id = before.customer_id if before and not before.signed_in else ""
-        if guest_id:
-            await self._carts.merge(guest_id, account.id)
-        session = await self._sessions.open(account, guest_id)
+        guest = before if before and not before.signed_in else None
+        session = await self._sessions.open(account, guest.customer_id if guest else "")
+        if guest:
+            await self._carts.merge(guest, session)
+            with suppress(Unavailable):  # so that no order of the guest's lands after the adoption
+                await self._checkout.settled_cart(session)
         if session.adopting:
             await self._adopt_orders(session)
         if before:
             with suppress(Unavailable):  # the new token must reach its holder all the same
-                await self._sessions.end(before)
+                await self._sessions.end(before, guards_orders=session.adopting)
         return session
 
     async def _adopt_orders(self, session: Session) -> None:
         """While the order service is down, the session's next request tries again."""
-        with suppress(Unavailable), deadline.within(ADOPT_WITHIN):
+        with suppress(Unavailable), deadline.within(ORDERS_WITHIN):
             for guest_id in await self._sessions.guests_of(session.customer_id):
                 await self._orders.adopt(guest_id, session.customer_id)
                 await self._sessions.forget_guest(session.customer_id, guest_id)

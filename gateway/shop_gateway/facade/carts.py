@@ -1,129 +1,191 @@
-"""Carts, in Redis. Each change is one script, and gives the cart a new revision.
+"""Carts, in Redis. Each change is one run of carts.lua, and gives the cart a new revision.
 
-The caller picks that revision, so a change that is sent twice finds its own mark and stops. Only
-the latest mark is kept, so a repeat that comes after some other change takes effect again.
+Every change is safe to repeat, whatever came in between. An edit leaves a mark under the revision
+that its caller picked, and a repeat finds that mark and stops. A checkout is noted in the cart
+before its order is placed, and settling it removes the note, so it is settled once.
 """
 
+import hashlib
 import secrets
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
+import orjson
+
+from shop.order.v1.order_pb2 import Order
 from shop_chassis.calls.redis import Commands
-from shop_chassis.errors import Invalid
-from shop_gateway.facade.sessions import LIFETIME
+from shop_chassis.errors import Denied, Invalid
+from shop_gateway.facade.sessions import LIFETIME, Session
 from shop_gateway.fields import MOST_LINES, MOST_UNITS
 
-# A cart is a hash: each SKU's "PLACE:QUANTITY", and fields that start with "#".
-_PRELUDE = f"""
-    local cart, revision, outcome = KEYS[1], ARGV[1], 'ok'
-    if redis.call('HGET', cart, '#revision') == revision then return 'ok' end
-    local function read(key, sku)
-        local place, units = string.match(redis.call('HGET', key, sku) or '', '(%d+):(%d+)')
-        return tonumber(units) or 0, place
-    end
-    local function write(sku, units)
-        local _, place = read(cart, sku)
-        if units <= 0 then return redis.call('HDEL', cart, sku) end
-        if not place then
-            local lines = redis.call('HLEN', cart)
-            for _, field in ipairs({{'#place', '#revision', '#ordered', '#coupon'}}) do
-                lines = lines - redis.call('HEXISTS', cart, field)
-            end
-            if lines >= {MOST_LINES} then return false end
-            place = redis.call('HINCRBY', cart, '#place', 1)
-        end
-        return redis.call('HSET', cart, sku, place .. ':' .. math.min(units, {MOST_UNITS}))
-    end
-"""
-_FINISH = f"""
-    redis.call('HSET', cart, '#revision', revision)
-    redis.call('EXPIRE', cart, {LIFETIME})
-    return outcome
-"""
-_SET = "if not write(ARGV[2], tonumber(ARGV[3])) then return 'full' end"
-_ADD = f"""
-    local units = read(cart, ARGV[2]) + ARGV[3]
-    if units > {MOST_UNITS} then return 'too many' end
-    if not write(ARGV[2], units) then return 'full' end
-"""
-_RESTORE = """
-    for i = 2, #ARGV, 2 do
-        local units = math.max(read(cart, ARGV[i]), tonumber(ARGV[i + 1]))
-        if not write(ARGV[i], units) then outcome = 'full' end
-    end
-"""
-_COUPON = "redis.call('HSET', cart, '#coupon', ARGV[2])"
-_MERGE = """
-    local coupon = redis.call('HGET', KEYS[2], '#coupon')
-    if coupon and coupon ~= '' then redis.call('HSET', cart, '#coupon', coupon) end
-    for _, sku in ipairs(redis.call('HKEYS', KEYS[2])) do
-        if sku:sub(1, 1) ~= '#' then write(sku, read(cart, sku) + (read(KEYS[2], sku))) end
-    end
-    redis.call('DEL', KEYS[2])
-"""
-_TAKE_OUT = """
-    if redis.call('HGET', cart, '#ordered') == ARGV[2] then return 'ok' end
-    redis.call('HSET', cart, '#ordered', ARGV[2], '#coupon', '')
-    for i = 3, #ARGV, 2 do write(ARGV[i], read(cart, ARGV[i]) - ARGV[i + 1]) end
-"""
+_SCRIPT = b"".join(
+    Path(__file__).with_name(name).read_bytes() for name in ("cart_quota.lua", "carts.lua")
+)
 
 
 @dataclass(frozen=True, slots=True)
-class Cart:
-    units: dict[str, int]  # by SKU, in the order added
+class Quota:
+    """The limits on all guests' carts together, and again on all accounts'. See cart_quota.lua."""
+
+    slots: int = 20_000  # in each of the two pools
+    rate: float = 20  # new carts a second
+    burst: int = 5000  # new carts at once. The largest load test has 3,000 shoppers
+    calm: int = 1000  # new carts at once, past which they are taken for a flood
+    lifetime: int = LIFETIME
+    brief_lifetime: int = 30 * 60
+
+
+QUOTA = Quota()
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """A checkout of one revision of a cart."""
+
+    payer_id: str  # a guest's stays, when the cart is merged into an account's
     revision: str
+
+    @property
+    def key(self) -> str:
+        """The order's idempotency key."""
+        return f"cart-{self.revision}"
+
+    def successor(self) -> "Attempt":
+        """The cart's revision after this checkout, if nothing else changes it."""
+        return Attempt(self.payer_id, hashlib.sha256(self.revision.encode()).hexdigest()[:16])
+
+
+@dataclass(slots=True)
+class Cart:
+    units: dict[str, int] = field(default_factory=dict)  # by SKU, in the order added
+    revision: str = ""
     coupon: str = ""
+    unknown: list[Attempt] = field(default_factory=list)  # their lines are still in the cart
+    pending: list[Attempt] = field(default_factory=list)  # their lines come back if rejected
+    earlier: dict[str, str] = field(default_factory=dict)  # orders to tell of: status by id
+    emptied_by: Attempt | None = None
 
 
 class Carts:
-    def __init__(self, redis: Commands) -> None:
+    def __init__(self, redis: Commands, quota: Quota = QUOTA) -> None:
         self.dependency = redis.dependency
         self._redis = redis
+        self._quota = quota
 
-    async def get(self, customer_id: str) -> Cart:
-        stored = await self._redis(("HGETALL", f"cart:{customer_id}"))
-        lines = [(*value.split(b":"), sku) for sku, value in stored.items() if sku[:1] != b"#"]
-        lines.sort(key=lambda line: int(line[0]))
-        units = {sku.decode(): int(quantity) for _, quantity, sku in lines}
-        revision, coupon = stored.get(b"#revision", b""), stored.get(b"#coupon", b"")
-        return Cart(units, revision.decode(), coupon.decode())
+    async def get(self, owner: Session) -> Cart:
+        """As stored. `Checkout.settled_cart` is the one to show."""
+        return _parse((await self._redis(("HGETALL", _key(owner)))).items())
 
-    async def add(self, customer_id: str, sku: str, units: int) -> None:
-        await self._change(_ADD, [customer_id], sku, units)
+    async def add(self, owner: Session, sku: str, units: int) -> None:
+        await self._edit(owner, "add", sku, units)
 
-    async def set(self, customer_id: str, sku: str, units: int) -> None:
+    async def set(self, owner: Session, sku: str, units: int) -> None:
         """0 removes the line."""
-        await self._change(_SET, [customer_id], sku, units)
+        await self._edit(owner, "set", sku, units)
 
-    async def restore(self, customer_id: str, units: Mapping[str, int]) -> None:
-        """Make the cart hold at least these, so that doing it twice doubles nothing."""
-        await self._change(_RESTORE, [customer_id], *_pairs(units))
+    async def restore(self, owner: Session, order: Order) -> None:
+        """Make the cart hold at least the order's lines, so that doing it twice doubles nothing."""
+        await self._edit(owner, "restore", _units(order))
 
-    async def use_coupon(self, customer_id: str, code: str) -> None:
+    async def use_coupon(self, owner: Session, code: str) -> None:
         """An empty code removes the coupon."""
-        await self._change(_COUPON, [customer_id], code)
+        await self._edit(owner, "coupon", code)
 
-    async def merge(self, guest_id: str, customer_id: str) -> None:
+    async def merge(self, guest: Session, owner: Session) -> None:
         """Units add up to the limit, and the lines that a full cart has no room for are dropped."""
-        await self._change(_MERGE, [customer_id, guest_id])
+        await self._edit(owner, "merge", _key(guest))
 
-    async def take_out(self, customer_id: str, revision: str, units: Mapping[str, int]) -> None:
-        """Remove what `revision` ordered, once. What another tab has added since then stays."""
-        await self._change(_TAKE_OUT, [customer_id], revision, *_pairs(units))
+    async def discard(self, owner: Session) -> None:
+        await self._run(owner, "discard")
 
-    async def revise(self, customer_id: str) -> None:
-        """Change nothing but the revision, so that the same lines can make a new order."""
-        await self._change("", [customer_id])
+    async def begin_checkout(self, owner: Session, attempt: Attempt) -> Cart:
+        """Note the attempt as unknown, if the cart is at its revision and no other is unknown."""
+        stored = await self._run(owner, "begin_checkout", _field(attempt), attempt.revision)
+        return _parse(zip(stored[::2], stored[1::2], strict=True))
 
-    async def _change(self, body: str, owners: list[str], *arguments: str | int) -> None:
-        script, keys = _PRELUDE + body + _FINISH, [f"cart:{owner}" for owner in owners]
+    async def settle(
+        self, owner: Session, attempt: Attempt, order: Order | None, *, seen: bool = False
+    ) -> None:
+        """Apply what became of an attempt. None means that it can never make an order.
+
+        An order's lines leave the cart unless it is rejected, and what was added since stays.
+        The cart tells of the order, unless the shopper has `seen` it.
+        """
+        order = order or Order()
+        outcome = {
+            "id": order.id,
+            "status": order.status,
+            "units": _units(order),
+            "coupon": order.coupon,
+            "seen": seen,
+        }
+        revisions = attempt.revision, attempt.successor().revision
+        await self._run(owner, "settle", _field(attempt), *revisions, outcome)
+
+    async def _edit(self, owner: Session, *arguments: object) -> None:
+        match await self._run(owner, "edit", *arguments):
+            case b"full":
+                raise Invalid("cart-full", f"A cart holds {MOST_LINES} different products at most.")
+            case b"too many":
+                raise Invalid(
+                    "too-many-units", f"A cart holds {MOST_UNITS:,} of one product at most."
+                )
+            case b"no room" if owner.signed_in:
+                raise Denied("too-many-carts", "The shop has too many carts. Try again shortly.")
+            case b"no room":
+                raise Denied(
+                    "too-many-carts",
+                    "The shop has too many guests' carts. Sign in, or try again shortly.",
+                )
+
+    async def _run(self, owner: Session, step: str, *arguments: object) -> Any:
         revision = secrets.token_hex(8)
-        answer = await self._redis(("EVAL", script, len(keys), *keys, revision, *arguments))
-        if answer == b"full":
-            raise Invalid("cart-full", f"A cart holds {MOST_LINES} different products at most.")
-        if answer == b"too many":
-            raise Invalid("too-many-units", f"A cart holds {MOST_UNITS:,} of one product at most.")
+        request = {
+            "step": step,
+            "arguments": arguments,
+            "revision": revision,
+            "pools": "carts-of-accounts" if owner.signed_in else "carts-of-guests",
+            "quota": self._quota,
+            "most_lines": MOST_LINES,
+            "most_units": MOST_UNITS,
+        }
+        keys = _key(owner), f"cart-edit:{revision}"
+        return await self._redis(("EVAL", _SCRIPT, len(keys), *keys, orjson.dumps(request)))
 
 
-def _pairs(units: Mapping[str, int]) -> list[str]:
-    return [str(part) for line in units.items() for part in line]
+def _key(owner: Session) -> str:
+    return f"cart:{owner.customer_id}"
+
+
+def _field(attempt: Attempt) -> str:
+    return f"#checkout:{attempt.payer_id}:{attempt.revision}"
+
+
+def _units(order: Order) -> list[tuple[str, int]]:
+    return [(line.sku, line.quantity) for line in order.lines]
+
+
+def _parse(stored: Iterable[tuple[bytes, bytes]]) -> Cart:
+    cart, lines = Cart(), []
+    for raw_name, raw_value in stored:
+        name, value = raw_name.decode(), raw_value.decode()
+        if name[0] != "#":
+            place, quantity = value.split(":")
+            lines.append((int(place), name, int(quantity)))
+            continue
+        match name.split(":"):
+            case ["#revision"]:
+                cart.revision = value
+            case ["#coupon"]:
+                cart.coupon = value
+            case ["#checkout", payer_id, revision]:
+                attempts = cart.pending if value == "pending" else cart.unknown
+                attempts.append(Attempt(payer_id, revision))
+            case ["#last-checkout"]:
+                cart.emptied_by = Attempt(*value.split(":"))
+            case ["#earlier", order_id]:
+                cart.earlier[order_id] = value
+    cart.units = {sku: quantity for _, sku, quantity in sorted(lines)}
+    return cart

@@ -1,17 +1,26 @@
-"""Pay for a cart. Its revision is the idempotency key, so two tabs make one order.
+"""Pay for a cart, once, whatever is lost on the way and however many tabs are open.
 
 The shopper pays the total that they saw for the lines that they saw, or is asked again: another
 revision means other lines, and the order service rejects any other total.
+
+The revision is the idempotency key, so it makes one order at most. The attempt is noted in the
+cart before the order is placed, and no other can begin until it is settled: its order is found,
+or its key is fenced so that a request still on its way can no longer make one.
 """
 
+import asyncio
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 
 from shop.order.v1.order_pb2 import Line, NewOrder, Order
+from shop_chassis import deadline
 from shop_chassis.errors import Conflict, Refused, Unavailable
-from shop_gateway.facade.carts import Carts
+from shop_gateway.facade.carts import Attempt, Cart, Carts
 from shop_gateway.facade.orders import Orders
 from shop_gateway.facade.sessions import Session
+
+SETTLE_WITHIN = 0.25  # seconds; a cart can be shown unsettled, but not paid for
 
 
 @dataclass(frozen=True)
@@ -25,21 +34,83 @@ class Payment:
     language: str = "en"
 
 
+class AlreadyOrdered(Conflict):
+    def __init__(self, order: Order) -> None:
+        super().__init__(
+            "already-ordered",
+            "This cart was already ordered with other details, in another tab or an earlier try. "
+            "What you have just entered was not used, and nothing more was charged.",
+        )
+        self.order = order
+        self.earlier_order_id = order.id
+
+
+class CartChanged(Conflict):
+    def __init__(self, cart: Cart) -> None:
+        ordered = [order_id for order_id, status in cart.earlier.items() if status != "rejected"]
+        super().__init__(
+            "cart-changed",
+            "An earlier checkout did make an order, so its products have left the cart. "
+            "Nothing more was charged. Look over what is left."
+            if ordered
+            else "The cart has changed. Look it over, and pay again.",
+        )
+        self.earlier_order_id = max(ordered, default=None)
+
+
 class Checkout:
     def __init__(self, carts: Carts, orders: Orders) -> None:
         self._carts = carts
         self._orders = orders
 
+    async def settled_cart(self, session: Session) -> Cart:
+        """The cart to show. Its `unknown` lists what could not be settled in the time."""
+        cart = await self._carts.get(session)
+        if cart.unknown or cart.pending:
+            try:
+                with deadline.within(SETTLE_WITHIN):
+                    return await self._settle_all(session, cart)
+            except Unavailable as error:
+                self._orders.dependency.fall_back(error)
+        return cart
+
     async def pay(self, session: Session, payment: Payment) -> Order:
         """The order may be pending, paid or rejected. A rejected one leaves the cart as it was."""
-        cart = await self._carts.get(session.customer_id)
-        key = f"cart-{payment.revision}"
-        if cart.revision != payment.revision or not cart.units:
-            return await self._placed_before(session, key)
+        attempt = Attempt(session.customer_id, payment.revision)
+        while True:
+            units = await self._begin(session, attempt)
+            order, is_ours = await self._place(session, attempt, units, payment)
+            if is_ours or order.status != "rejected":
+                break
+            # Another tab's card failed. If the cart is otherwise unchanged, this one has its turn.
+            await self._carts.settle(session, attempt, order, seen=True)
+            attempt = attempt.successor()
+        with suppress(Unavailable):  # then the note stays, and a later request settles it
+            await self._carts.settle(session, attempt, order, seen=is_ours)
+        if not is_ours:
+            raise AlreadyOrdered(order)
+        return order
+
+    async def _begin(self, session: Session, attempt: Attempt) -> Mapping[str, int]:
+        """The lines to order: the cart's, or those of the order that this attempt has made."""
+        cart = await self._carts.begin_checkout(session, attempt)
+        if attempt not in cart.unknown and cart.unknown:
+            await self._settle_all(session, cart)
+            cart = await self._carts.begin_checkout(session, attempt)
+        if attempt in cart.unknown and cart.revision == attempt.revision:
+            return cart.units
+        if order := await self._orders.by_key(attempt.payer_id, attempt.key):
+            return {line.sku: line.quantity for line in order.lines}
+        raise await self._too_late(await self._settle_all(session, cart))
+
+    async def _place(
+        self, session: Session, attempt: Attempt, units: Mapping[str, int], payment: Payment
+    ) -> tuple[Order, bool]:
+        """The attempt's order, and whether it has this payment's details."""
         new = NewOrder(
-            customer_id=session.customer_id,
-            idempotency_key=key,
-            lines=[Line(sku=sku, quantity=units) for sku, units in cart.units.items()],
+            customer_id=attempt.payer_id,
+            idempotency_key=attempt.key,
+            lines=[Line(sku=sku, quantity=quantity) for sku, quantity in units.items()],
             email=payment.email,
             address=payment.address,
             card=payment.card,
@@ -48,19 +119,35 @@ class Checkout:
             language=payment.language,
         )
         try:
-            order = await self._orders.place(new)
+            return await self._orders.place(new), True
         except Refused as refusal:
-            if refusal.cause != "key-reused":
+            if refusal.cause not in ("key-reused", "key-fenced"):
                 raise
-            order = await self._placed_before(session, key)  # by a tab with other details
-        with suppress(Unavailable):  # then paying again finds the same order, and comes here
-            if order.status == "rejected":
-                await self._carts.revise(session.customer_id)
-            else:
-                await self._carts.take_out(session.customer_id, cart.revision, cart.units)
-        return order
+        if order := await self._orders.by_key(attempt.payer_id, attempt.key):
+            return await self._orders.follow(order), False
+        raise await self._too_late(await self._carts.get(session))
 
-    async def _placed_before(self, session: Session, key: str) -> Order:
-        if order := await self._orders.by_key(session, key):
-            return order
-        raise Conflict("cart-changed", "The cart has changed. Look it over, and pay again.")
+    async def _too_late(self, cart: Cart) -> Conflict:
+        """Why a revision that made no order can no longer be paid for."""
+        last = None if cart.units else cart.emptied_by
+        order = await self._orders.by_key(last.payer_id, last.key) if last else None
+        return AlreadyOrdered(order) if order else CartChanged(cart)
+
+    async def _settle_all(self, session: Session, cart: Cart) -> Cart:
+        attempts = cart.unknown + cart.pending
+        settled = await asyncio.gather(*(self._settle(session, cart, each) for each in attempts))
+        return await self._carts.get(session) if any(settled) else cart
+
+    async def _settle(self, session: Session, cart: Cart, attempt: Attempt) -> bool:
+        """Returns whether there was anything to learn."""
+        if attempt.revision == cart.revision or attempt in cart.pending:
+            # No fence. The same key may be in use right now, and paying again would only resend it.
+            order = await self._orders.by_key(attempt.payer_id, attempt.key)
+            if order is None or (order.status == "pending" and attempt in cart.pending):
+                return False
+        else:
+            order = await self._orders.fence(attempt.payer_id, attempt.key)
+        if order and order.customer_id != session.customer_id:  # it landed after the sign-in
+            await self._orders.adopt(attempt.payer_id, session.customer_id)
+        await self._carts.settle(session, attempt, order)
+        return True

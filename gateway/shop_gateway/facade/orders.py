@@ -17,10 +17,12 @@ TIME_TO_ANSWER = 0.3
 
 class Orders:
     def __init__(self, client: RpcClient) -> None:
+        self.dependency = client.dependency
         self._place = client.plural("PlaceOrders", pb.NewOrder, pb.Placement)
         self._get = client.plural("GetOrders", pb.OrderRef, pb.Order)
         self._list = client.plural("ListOrders", pb.History, pb.OrderPage)
         self._find = client.single("FindOrder", pb.FindOrderRequest, pb.FindOrderResponse)
+        self._fence = client.single("FenceKey", pb.FenceKeyRequest, pb.FenceKeyResponse)
         self._list_all = client.single(
             "ListAllOrders", pb.ListAllOrdersRequest, pb.ListAllOrdersResponse
         )
@@ -33,10 +35,13 @@ class Orders:
         placement = await self._place(new)
         if placement.HasField("refusal"):
             raise Invalid(placement.refusal.cause, placement.refusal.message)
-        order = placement.order
+        # In a surge, a thousand requests waiting in vain would take the workers' CPU.
+        return placement.order if placement.backlogged else await self.follow(placement.order)
+
+    async def follow(self, order: pb.Order) -> pb.Order:
+        """Wait a little for a pending order to be decided."""
         with suppress(Unavailable):  # it is accepted, so from here on nothing is an error
-            # In a surge, a thousand requests waiting in vain would take the workers' CPU.
-            for pause in () if placement.backlogged else FOLLOW_UPS:
+            for pause in FOLLOW_UPS:
                 if order.status != "pending" or deadline.remaining() < pause + TIME_TO_ANSWER:
                     break
                 await asyncio.sleep(pause)
@@ -52,9 +57,16 @@ class Orders:
             raise _unknown()
         return order
 
-    async def by_key(self, session: Session, key: str) -> pb.Order | None:
-        asked = pb.FindOrderRequest(customer_id=session.customer_id, idempotency_key=key)
+    async def by_key(self, payer_id: str, key: str) -> pb.Order | None:
+        """None means "not yet": a request with this key may still be on its way."""
+        asked = pb.FindOrderRequest(customer_id=payer_id, idempotency_key=key)
         order = (await self._find(asked)).order
+        return order if order.id else None
+
+    async def fence(self, payer_id: str, key: str) -> pb.Order | None:
+        """Like `by_key`, but None is final: no order can take the key any more."""
+        asked = pb.FenceKeyRequest(customer_id=payer_id, idempotency_key=key)
+        order = (await self._fence(asked)).order
         return order if order.id else None
 
     async def history(self, session: Session, cursor: str = "") -> pb.OrderPage:

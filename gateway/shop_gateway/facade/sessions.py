@@ -2,6 +2,7 @@
 
 A token is `CUSTOMER.SECRET`. Redis keeps only a digest of the secret. A guest's secret is a
 signature, so a guest takes up no room, and keeps their orders even if Redis is emptied.
+A guest's token that has been ended needs a tombstone, and the number of those is bounded.
 """
 
 import hashlib
@@ -9,16 +10,45 @@ import hmac
 import secrets
 import time
 import uuid
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import orjson
 
 from shop.account.v1.account_pb2 import Account
 from shop_chassis.calls.redis import Commands
+from shop_chassis.errors import Denied
 from shop_gateway.fields import UUID
 
 LIFETIME = 30 * 24 * 3600  # seconds
+MOST_SESSIONS = 100  # of one customer's account. One more ends the oldest
+MOST_TOMBSTONES = 20_000
 _ENDED = b"ended"
+_STAFF_PASSWORD_SET_AT = "account:staff-password-set-at"  # see account.proto
+
+_OPEN = """
+    local key, field, record, lifetime, most, password_set_at = KEYS[1], unpack(ARGV)
+    if tonumber(password_set_at) < tonumber(redis.call('GET', KEYS[2]) or 0) then return 0 end
+    if tonumber(most) and redis.call('HLEN', key) >= tonumber(most)
+            and redis.call('HEXISTS', key, field) == 0 then
+        local oldest, least = nil, math.huge
+        for _, each in ipairs(redis.call('HKEYS', key)) do
+            local left = redis.call('HPTTL', key, 'FIELDS', 1, each)[1]
+            if left < least then oldest, least = each, left end
+        end
+        redis.call('HDEL', key, oldest)
+    end
+    redis.call('HSETEX', key, 'EX', lifetime, 'FIELDS', 1, field, record)
+    return 1
+"""
+_END_GUEST = """
+    local key, index, field, ended, lifetime, rank, most = KEYS[1], KEYS[2], unpack(ARGV)
+    while redis.call('ZCARD', index) >= tonumber(most) do
+        redis.call('DEL', redis.call('ZPOPMIN', index)[1])
+    end
+    redis.call('HSETEX', key, 'EX', lifetime, 'FIELDS', 1, field, ended)
+    redis.call('ZADD', index, rank, key)
+    redis.call('EXPIRE', index, lifetime)
+"""
 
 
 @dataclass(slots=True)
@@ -29,6 +59,7 @@ class Session:
     name: str = ""
     staff: bool = False
     adopting: bool = False  # until the orders of the account's guests have been handed over
+    password_set_at: int = 0  # of the password that it began under
 
     @property
     def signed_in(self) -> bool:
@@ -51,7 +82,12 @@ class Sessions:
         adopting = bool(guest_id or await self.guests_of(account.id))
         token = f"{account.id}.{secrets.token_urlsafe(24)}"
         session = Session(token, account.id, account.email, account.name, account.staff, adopting)
-        await self._store(session, _record(session))
+        session.password_set_at = account.password_set_at
+        most = "any" if account.staff else MOST_SESSIONS  # each `shop` command signs in as staff
+        keys = f"sessions:{account.id}", f"password-set-at:{account.id}"
+        arguments = _digest(token), _record(session), LIFETIME, most, account.password_set_at
+        if not await self._redis(("EVAL", _OPEN, len(keys), *keys, *arguments)):
+            raise Denied("wrong-credentials", "The e-mail address or the password is wrong.")
         return session
 
     async def find(self, token: str) -> Session | None:
@@ -60,8 +96,11 @@ class Sessions:
         if not (UUID.fullmatch(customer_id) and secret.isascii()):
             return None
         stored = await self._redis(("HGET", f"sessions:{customer_id}", _digest(token)))
+        if stored == _ENDED:
+            return None
         if stored:
-            return None if stored == _ENDED else Session(token, customer_id, *orjson.loads(stored))
+            session = Session(token, customer_id, *orjson.loads(stored))
+            return None if session.staff and await self._outlived_password(session) else session
         expires = secret.partition("-")[0]
         genuine = hmac.compare_digest(secret, self._signed(customer_id, expires))
         return Session(token, customer_id) if genuine and int(expires, 16) > time.time() else None
@@ -71,14 +110,27 @@ class Sessions:
         key, entry = f"sessions:{session.customer_id}", (_digest(session.token), _record(session))
         await self._redis(("HSETEX", key, "FXX", "KEEPTTL", "FIELDS", 1, *entry))
 
-    async def end(self, session: Session) -> None:
+    async def end(self, session: Session, *, guards_orders: bool = True) -> None:
+        """At the limit, the first tombstones to go are those of guests without orders.
+
+        Such a token then works again, and opens no more than a new guest's would.
+        """
+        key, field = f"sessions:{session.customer_id}", _digest(session.token)
         if session.signed_in:
-            await self._redis(("HDEL", f"sessions:{session.customer_id}", _digest(session.token)))
+            await self._redis(("HDEL", key, field))
         else:
-            await self._store(session, _ENDED)
+            rank = int(time.time()) + (LIFETIME if guards_orders else 0)
+            arguments = field, _ENDED, LIFETIME, rank, MOST_TOMBSTONES
+            await self._redis(("EVAL", _END_GUEST, 2, key, "ended-guests", *arguments))
 
     async def end_all(self, account_id: str) -> None:
         await self._redis(("DEL", f"sessions:{account_id}"))
+
+    async def end_earlier(self, account: Account) -> None:
+        """After a change of password. A sign-in that checked the old one can no longer finish."""
+        key = f"password-set-at:{account.id}"
+        await self._redis(("SET", key, account.password_set_at, "EX", 3600))
+        await self.end_all(account.id)
 
     async def guests_of(self, account_id: str) -> list[str]:
         return [each.decode() for each in await self._redis(("SMEMBERS", f"guests:{account_id}"))]
@@ -86,9 +138,8 @@ class Sessions:
     async def forget_guest(self, account_id: str, guest_id: str) -> None:
         await self._redis(("SREM", f"guests:{account_id}", guest_id))
 
-    async def _store(self, session: Session, value: bytes) -> None:
-        key, field = f"sessions:{session.customer_id}", _digest(session.token)
-        await self._redis(("HSETEX", key, "EX", LIFETIME, "FIELDS", 1, field, value))
+    async def _outlived_password(self, staff: Session) -> bool:
+        return staff.password_set_at < int(await self._redis(("GET", _STAFF_PASSWORD_SET_AT)) or 0)
 
     def _signed(self, customer_id: str, expires: str) -> str:
         signature = hmac.digest(self._key, f"{customer_id}.{expires}".encode(), "sha256")
@@ -100,4 +151,4 @@ def _digest(token: str) -> bytes:
 
 
 def _record(session: Session) -> bytes:
-    return orjson.dumps((session.email, session.name, session.staff, session.adopting))
+    return orjson.dumps(astuple(session)[2:])  # all but the token and the customer's id

@@ -39,7 +39,7 @@ class Shop:
         self.orders = Orders(service.connect(order_pb2))
         self.checkout = Checkout(self.carts, self.orders)
         self.sessions = Sessions(redis, service.secret("session_key"))
-        self.accounts = Accounts(account, self.sessions, self.carts, self.orders)
+        self.accounts = Accounts(account, self.sessions, self.carts, self.orders, self.checkout)
         self.addresses = Addresses(account)
         self.messages = Messages(service.connect(notification_pb2))
         self.staff = Staff(catalog, pricing, inventory, self.products, self.fan_out)

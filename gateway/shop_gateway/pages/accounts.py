@@ -67,7 +67,7 @@ def add_pages(site: Site, shop: Shop) -> None:
     @site.form("/sign-out", Access.PERSONAL, at="/account")
     async def sign_out(visit: Visit) -> Response:
         if visit.session:
-            await shop.sessions.end(visit.session)
+            await shop.accounts.sign_out(visit.session)
         visit.become(None)
         return redirect("/", done="signed-out")
 

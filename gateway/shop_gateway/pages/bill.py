@@ -26,7 +26,13 @@ class Bill:
 
 
 async def bill_for(visit: Visit, shop: Shop) -> Bill:
-    cart = await shop.carts.get(visit.session.customer_id) if visit.session else Cart({}, "")
+    if visit.session is None:
+        cart = Cart()
+    elif "order" in visit.degraded:  # it has just failed this request, and little time is left
+        cart = await shop.carts.get(visit.session)
+    else:
+        cart = await shop.checkout.settled_cart(visit.session)
+    visit.cart_units = sum(cart.units.values())  # the header may have counted before the settling
     if not cart.units:
         return Bill(cart, [])
     # With and without the coupon, in one call, since it may have run out since it was added.

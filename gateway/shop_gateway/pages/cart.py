@@ -33,22 +33,22 @@ def add_pages(site: Site, shop: Shop) -> None:
         entry = await shop.products.entry(visit.params["sku"])
         if visit.session is None:
             visit.become(shop.sessions.new_guest())
-        await shop.carts.add(visit.customer.customer_id, entry.sku, units)
+        await shop.carts.add(visit.customer, entry.sku, units)
         return redirect("/cart")
 
     @site.form("/cart/set/{sku}", Access.PERSONAL, at="/cart")
     async def change(visit: Visit) -> Response:
         units = visit.form.read(Units).quantity
         if visit.session:
-            customer_id, sku = visit.session.customer_id, visit.params["sku"]
-            if sku in (await shop.carts.get(customer_id)).units:  # another tab may have paid for it
-                await shop.carts.set(customer_id, sku, units)
+            sku, cart = visit.params["sku"], await shop.carts.get(visit.session)
+            if sku in cart.units:  # another tab may have paid for it
+                await shop.carts.set(visit.session, sku, units)
         return redirect("/cart")
 
     @site.form("/cart/remove/{sku}", Access.PERSONAL, at="/cart")
     async def remove(visit: Visit) -> Response:
         if visit.session and fields.SKU.fullmatch(sku := visit.params["sku"]):
-            await shop.carts.set(visit.session.customer_id, sku, 0)
+            await shop.carts.set(visit.session, sku, 0)
         return redirect("/cart")
 
     @site.form("/cart/coupon", Access.PERSONAL, at="/cart")
@@ -56,11 +56,10 @@ def add_pages(site: Site, shop: Shop) -> None:
         code = visit.form.read(Coupon).coupon
         if visit.session is None:
             return redirect("/cart")
-        customer_id = visit.session.customer_id
-        if code and (units := (await shop.carts.get(customer_id)).units):
+        if code and (units := (await shop.carts.get(visit.session)).units):
             if (result := await shop.quotes.preview(units, code)) is None:
                 raise Unavailable("pricing", "no quote")
             if result.HasField("refusal"):
                 raise Invalid(result.refusal.cause, result.refusal.message)
-        await shop.carts.use_coupon(customer_id, code)
+        await shop.carts.use_coupon(visit.session, code)
         return redirect("/cart")

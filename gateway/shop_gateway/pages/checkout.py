@@ -12,7 +12,7 @@ from shop_chassis import deadline
 from shop_chassis.errors import Refused, Unavailable
 from shop_chassis.telemetry import tracing
 from shop_gateway import fields
-from shop_gateway.facade.checkout import Payment
+from shop_gateway.facade.checkout import AlreadyOrdered, Payment
 from shop_gateway.facade.shop import Shop
 from shop_gateway.pages.bill import bill_for
 from shop_gateway.pages.forms import Typed
@@ -68,9 +68,13 @@ def add_pages(site: Site, shop: Shop) -> None:
         address = visit.form.value("address").strip() or visit.form.value("saved_address")
         details = visit.form.read(Details, address=address)
         payment = Payment(**details.model_dump(), language=visit.language.code)
-        order, _ = await shop.fan_out(
-            shop.checkout.pay(visit.session, payment), keep_address(visit, details.address)
-        )
+        try:
+            order, _ = await shop.fan_out(
+                shop.checkout.pay(visit.session, payment), keep_address(visit, details.address)
+            )
+        except AlreadyOrdered as refusal:
+            visit.already_ordered = refusal.order
+            raise
         tracing.annotate("order.id", order.id)
         if order.status == "rejected":
             raise Refused(order.rejection.cause, order.rejection.message)

@@ -97,10 +97,11 @@ def add_pages(site: Site, shop: Shop) -> None:
     @site.form("/orders/{id}/reorder", Access.PERSONAL, at="/orders/{id}")
     async def reorder(visit: Visit) -> Response:
         order = await shop.orders.get(visit.customer, visit.params["id"])
-        units = {line.sku: line.quantity for line in order.lines}
-        await shop.carts.restore(visit.customer.customer_id, units)
+        # Settled first, or this very order's lines could be put back and then taken out.
+        await shop.checkout.settled_cart(visit.customer)
+        await shop.carts.restore(visit.customer, order)
         if order.status == "rejected" and order.coupon:
-            await shop.carts.use_coupon(visit.customer.customer_id, order.coupon)
+            await shop.carts.use_coupon(visit.customer, order.coupon)
         return redirect("/cart")
 
     @site.page("/inbox", Access.PERSONAL)

@@ -139,7 +139,7 @@ class Site:
             with deadline.within(carts.dependency.rules.timeout):
                 await self._identify(visit)
                 if visit.session:
-                    cart = await carts.get(visit.session.customer_id)
+                    cart = await carts.get(visit.session)
                     visit.cart_units = sum(cart.units.values())
         except Unavailable as error:
             carts.dependency.fall_back(error)

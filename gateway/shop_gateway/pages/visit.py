@@ -5,6 +5,7 @@ from urllib.parse import quote, urlencode
 from starlette.requests import cookie_parser
 from starlette.types import Scope
 
+from shop.order.v1.order_pb2 import Order
 from shop_chassis.errors import Denied
 from shop_gateway.facade.sessions import Session
 from shop_gateway.pages import csrf
@@ -31,6 +32,7 @@ class Visit:
         self.session: Session | None = None
         self.identified = not self.token  # False while Redis has not said whose the token is
         self.cart_units = 0
+        self.already_ordered: Order | None = None  # why a checkout's form was not used
 
         prefers_bengali = self.headers.get(b"accept-language", b"").startswith(b"bn")
         chosen = LANGUAGES.get(cookies.get(names.language, ""))
