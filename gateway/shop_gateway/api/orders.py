@@ -1,6 +1,5 @@
 """Placing, reading and cancelling orders."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
@@ -10,22 +9,17 @@ from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, Field, field_validator
 
 from shop.order.v1 import order_pb2 as pb
-from shop_chassis.errors import Invalid
 from shop_chassis.telemetry import tracing
 from shop_gateway import fields, problems
 from shop_gateway.api.conventions import V1, Customer, answer, moment
+from shop_gateway.api.idempotency import key_header, required_key
 from shop_gateway.facade.shop import Shop
 
 Status = Literal["pending", "paid", "rejected", "shipped", "cancelled"]
 
-_KEY = re.compile(r"[ -~]{1,255}")
-_KEY_HEADER = {
-    "name": "Idempotency-Key",
-    "in": "header",
-    "required": True,
-    "description": "Yours to choose. Sending it again answers for the same order.",
-    "schema": {"type": "string", "pattern": "^[!-~]{1,255}$"},
-}
+_KEY_HEADER = key_header(
+    required=True, description="Yours to choose. Sending it again answers for the same order."
+)
 
 
 @dataclass
@@ -157,7 +151,7 @@ def add_routes(app: FastAPI, shop: Shop) -> None:
         """A rejected order is a problem with its `order_id`: 402, 409 or 422."""
         new = pb.NewOrder(
             customer_id=session.customer_id,
-            idempotency_key=_key(request),
+            idempotency_key=required_key(request),
             lines=[pb.Line(sku=line.sku, quantity=line.quantity) for line in body.lines],
             email=body.email,
             address=body.address,
@@ -180,12 +174,3 @@ def add_routes(app: FastAPI, shop: Shop) -> None:
     async def cancel_order(order_id: str, session: Customer) -> Response:
         """Only while it is paid and not shipped. `refunded` turns true shortly after."""
         return answer(Order.of(await shop.orders.cancel(session, order_id)))
-
-
-def _key(request: Request) -> str:
-    key = request.headers.get("idempotency-key", "")
-    if len(key) > 1 and key[0] == key[-1] == '"':  # the standard quotes it; most clients do not
-        key = key[1:-1]
-    if not _KEY.fullmatch(key):
-        raise Invalid("missing-key", "Send an Idempotency-Key header of 1 to 255 ASCII characters.")
-    return key
