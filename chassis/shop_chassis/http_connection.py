@@ -87,7 +87,7 @@ class HttpConnection(HttpToolsProtocol):
         self._note_whose_turn()
 
     def on_response_complete(self) -> None:
-        super().on_response_complete()  # type: ignore[no-untyped-call]
+        super().on_response_complete()
         self._limits.release(self)
         self._note_whose_turn()
 

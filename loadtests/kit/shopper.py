@@ -5,6 +5,7 @@ it is. Here the number of users is the number of arrivals a second. Each arrival
 greenlet of its own, and is timed from the moment for which it was scheduled.
 """
 
+import json
 import random
 import time
 import uuid
@@ -115,7 +116,7 @@ class Shopper(FastHttpUser):
             outcome, response = self._send(due, "POST", sessions, sessions, json={})
             if outcome is not Outcome.GOOD:
                 return outcome
-            self._token = response.json()["token"]
+            self._token = _parsed(response)["token"]
         headers = {"Authorization": f"Bearer {self._token}", **(headers or {})}
         return self._send(due, method, API + path, API + name, json=body, headers=headers)[0]
 
@@ -148,8 +149,15 @@ def _judge(response: Any) -> Outcome:
     return outcome
 
 
+def _parsed(response: Any) -> Any:
+    """`response.json()` would guess the encoding, and open files to do so."""
+    return json.loads(response.content)
+
+
 def _cause(response: Any) -> str:
     if not response.status_code:
         return "no answer"
     is_problem = "problem+json" in response.headers.get("content-type", "")
-    return f"HTTP {response.status_code} {response.json()['detail'] if is_problem else ''}".strip()
+    return (
+        f"HTTP {response.status_code} {_parsed(response)['detail'] if is_problem else ''}".strip()
+    )

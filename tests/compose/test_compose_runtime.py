@@ -1,6 +1,7 @@
 """The `shop` commands, on containers."""
 
 import json
+import shutil
 import socket
 import threading
 import time
@@ -99,6 +100,27 @@ def test_a_second_up_restarts_nothing(shop, stack):
     before = pids(stack)
     shop("up")
     assert pids(stack) == before
+
+
+def test_a_new_service_restarts_only_the_live_view(checkout, shop, stack):
+    before, file = pids(stack), checkout.root / "docker-compose.yml"
+    entry = '  extra:\n    <<: *service\n    command: [python, -m, shop_extra]\n    user: "10010"\n'
+    package, original = checkout.root / "services/extra/shop_extra", file.read_text()
+    package.mkdir(parents=True)
+    (package / "__main__.py").write_text(
+        "from shop_chassis.lifecycle import run\nrun('extra', lambda service: None)\n"
+    )
+    file.write_text(original.replace("  account:\n    <<", f"{entry}\n  account:\n    <<"))
+    try:
+        shop("up")
+        now = json.loads(shop("status", "--json").stdout)["instances"]
+        assert {each["name"]: each["state"] for each in now}["extra-1"] == "ready"
+        assert {name for name, pid in pids(stack).items() if pid != before[name]} == {"lab-1"}
+    finally:
+        shop("down")
+        file.write_text(original)
+        shutil.rmtree(package.parent)
+        shop("up")
 
 
 def test_an_order_waits_for_a_killed_container_and_is_paid_once_it_starts(shop, stack, sku, guest):

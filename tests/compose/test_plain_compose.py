@@ -1,8 +1,13 @@
-"""docker-compose.yml alone, with no `shop` command."""
+"""docker-compose.yml alone, with no `shop` command, and with a proxy in Docker's configuration."""
+
+import json
+import os
+from pathlib import Path
 
 import pytest
 
-from tests.clients import Shopper, charges, free_ports, unique
+from tests.clients import Shopper, charges, eventually, free_ports, unique
+from tests.compose.renewing import check_renewal
 from tests.live.lab import Lab
 
 pytestmark = pytest.mark.long
@@ -27,15 +32,28 @@ class Plain:
     def compose(self, *arguments):
         return self._checkout.run("docker", "compose", *arguments).stdout
 
+    def configure_a_dead_proxy(self, folder):
+        """In a copy of Docker's configuration, which keeps its plugins and contexts."""
+        original = Path(os.environ.get("DOCKER_CONFIG", Path.home() / ".docker"))
+        for each in original.glob("*/"):
+            (folder / each.name).symlink_to(each)
+        file = original / "config.json"
+        config = json.loads(file.read_text()) if file.exists() else {}
+        proxies = dict.fromkeys(["httpProxy", "httpsProxy", "allProxy"], "http://127.0.0.1:9")
+        (folder / "config.json").write_text(json.dumps(config | {"proxies": {"default": proxies}}))
+        self._checkout.environment["DOCKER_CONFIG"] = str(folder)
+
     def url(self, name):
         return f"http://127.0.0.1:{self._checkout.environment[PORTS[name]]}"
 
 
 @pytest.fixture(scope="module")
-def stack(checkout):
+def stack(checkout, tmp_path_factory):
     plain = Plain(checkout)
     try:
-        plain.compose("up", "--build", "--detach")
+        plain.compose("build")
+        plain.configure_a_dead_proxy(tmp_path_factory.mktemp("docker"))
+        plain.compose("up", "--detach")
         seed = plain.compose("ps", "--all", "--quiet", "seed").strip()
         assert checkout.run("docker", "wait", seed).stdout == "0\n", plain.compose("logs", "seed")
         yield plain
@@ -49,6 +67,16 @@ def test_a_seed_product_can_be_bought_with_one_gateway_killed(checkout, stack):
         skus = [each["sku"] for each in guest.get("/products").json()["items"]]
         order = guest.buy({next(filter(guest.available, skus)): 1})
     assert charges(stack, order["id"]) == [("succeeded", order["total_minor"])]
+
+
+def test_traces_reach_the_live_view_past_the_proxy(stack):
+    assert "127.0.0.1:9" in stack.compose("exec", "-T", "edge", "printenv", "HTTP_PROXY")
+    with Shopper(stack) as guest, Lab(stack) as lab:
+        eventually(lambda: guest.get("/products").is_success and lab.get("/api/traces").json())
+
+
+def test_a_certificate_is_renewed_without_a_person(stack):
+    check_renewal(stack.compose)
 
 
 def test_a_button_of_the_live_view_gives_the_command_to_copy(stack):

@@ -8,7 +8,7 @@ from pathlib import Path
 from shop_lab import project
 
 # Any mention counts, not only an import: taking in too much costs no more than a restart.
-_MENTION = re.compile(rb"\b(shop(?:_lab)? import|shop(?:_lab)?\.\w+|shop_\w+)")
+_MENTION = re.compile(rb"(?<![\w.])(shop(?:_lab)? import|shop(?:_lab)?\.\w+|shop_\w+)")
 # What says one of these may use any file: `project` finds files by their path.
 _ANYTHING = {"shop import", "shop_lab import", "shop_lab.project"}
 
