@@ -67,3 +67,14 @@ def test_of_several_creates_at_once_one_wins_whole(clerk):
     again = create(winner)
     form = again.forms[again.path.partition("?")[0]]
     assert [float(form[name]) for name in ("name", "price", "available")] == [winner] * 3
+
+
+def test_a_review_form_neither_repeats_itself_nor_shows_an_unread_text(clerk, staff):
+    mine = f"/products/{staff.new_product()}/review"
+    action = f"/staff/reviews/{staff.put(mine, json={'rating': 1, 'text': 'Read'}).json()['id']}"
+    opened = clerk.open("/staff/reviews")
+    clerk.submit(opened, action, hidden="yes")
+    staff.put(action, json={"hidden": False})
+    clerk.submit(opened, action, hidden="yes")
+    assert not staff.put(mine, json={"rating": 1, "text": "Unread"}).json()["hidden"]
+    assert clerk.submit(opened, action, hidden="no").status == 409

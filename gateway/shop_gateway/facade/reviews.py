@@ -58,11 +58,18 @@ class Reviews:
     async def all(self, cursor: str = "") -> pb.ListAllReviewsResponse:
         return await self._list_all(pb.ListAllReviewsRequest(cursor=cursor))
 
-    async def moderate(self, review_id: str, key: str, *, hidden: bool) -> pb.Review:
+    async def moderate(
+        self, review_id: str, key: str, *, hidden: bool, written_at: int | None = None
+    ) -> pb.Review:
         if not UUID.fullmatch(review_id):
             raise NotFound("unknown-review", "There is no such review.")
         answer = await self._moderate(
-            pb.ModerateReviewRequest(review_id=review_id, hidden=hidden, idempotency_key=key)
+            pb.ModerateReviewRequest(
+                review_id=review_id,
+                hidden=hidden,
+                idempotency_key=key,
+                expected_written_at=written_at,
+            )
         )
         self._pages.forget((answer.review.sku, ""))
         return answer.review

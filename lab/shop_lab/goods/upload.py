@@ -1,5 +1,6 @@
 """Sends products to the shop, in order, in requests that stay within its limits."""
 
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
@@ -40,7 +41,9 @@ def upload(
 def resumable_run(home: Home) -> Iterator[str]:
     """The id of a run, which stays the same until an import gets to its end."""
     file = home.path / "unfinished-import"
-    if not file.exists():
+    if file.exists():
+        print("Finishing an earlier import: what it had set is not set again.", file=sys.stderr)
+    else:
         write_whole(file, uuid4().hex.encode())
     yield file.read_text()
     file.unlink(missing_ok=True)

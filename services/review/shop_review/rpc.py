@@ -5,6 +5,7 @@ from asyncpg import Record
 from shop.review.v1 import review_pb2 as pb
 from shop_chassis.changes.log import ChangeLog
 from shop_chassis.errors import NotFound
+from shop_chassis.idempotency.fencing import edit_conflict
 from shop_chassis.idempotency.keys import once
 from shop_review.domain import Draft, position_of
 from shop_review.store import Store, moderate, put
@@ -56,6 +57,10 @@ class ReviewRpc:
                 row = await moderate(connection, request.review_id, hidden=request.hidden)
                 if row is None:
                     raise NotFound("unknown-review", "There is no such review.")
+                if request.HasField("expected_written_at") and (
+                    request.expected_written_at != row["written_at"]
+                ):
+                    raise edit_conflict()  # which rolls the change back
                 return pb.ModerateReviewResponse(review=_review(row))
 
             key = request.idempotency_key

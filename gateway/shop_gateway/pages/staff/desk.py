@@ -1,8 +1,8 @@
 """The day's work: orders to ship or refund, and reviews to moderate."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from shop_gateway.facade.shop import Shop
@@ -21,6 +21,7 @@ class Wanted(BaseModel):
 
 class Moderation(BaseModel):
     hidden: bool
+    written_at: Annotated[int, Field(ge=0, lt=2**63)] | None = None  # of the text that was read
 
 
 def add_pages(site: Site, shop: Shop) -> None:
@@ -49,8 +50,6 @@ def add_pages(site: Site, shop: Shop) -> None:
 
     @site.form("/staff/reviews/{id}", Access.STAFF, at="/staff/reviews")
     async def moderate(visit: Visit) -> Response:
-        hidden = visit.form.read(Moderation).hidden
-        await shop.reviews.moderate(
-            visit.params["id"], editing.key_of(visit, hidden), hidden=hidden
-        )
+        asked = visit.form.read(Moderation).model_dump()
+        await shop.reviews.moderate(visit.params["id"], editing.key_of(visit, asked), **asked)
         return redirect(visit.link(done="saved"))

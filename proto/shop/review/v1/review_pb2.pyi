@@ -260,22 +260,28 @@ class ModerateReviewRequest(_message.Message):
     REVIEW_ID_FIELD_NUMBER: _builtins.int
     HIDDEN_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    EXPECTED_WRITTEN_AT_FIELD_NUMBER: _builtins.int
     review_id: _builtins.str
     hidden: _builtins.bool
     idempotency_key: _builtins.str
     """A request that comes again with this key gets the first answer, and changes nothing."""
+    expected_written_at: _builtins.int
+    """Of the text that was judged. If it has been rewritten, the call is refused: "edit-conflict"."""
     def __init__(
         self,
         *,
         review_id: _builtins.str = ...,
         hidden: _builtins.bool = ...,
         idempotency_key: _builtins.str = ...,
+        expected_written_at: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_expected_written_at", b"_expected_written_at", "expected_written_at", b"expected_written_at"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hidden", b"hidden", "idempotency_key", b"idempotency_key", "review_id", b"review_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_expected_written_at", b"_expected_written_at", "expected_written_at", b"expected_written_at", "hidden", b"hidden", "idempotency_key", b"idempotency_key", "review_id", b"review_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__expected_written_at: _TypeAlias = _typing.Literal["expected_written_at"]  # noqa: Y015
+    _WhichOneofArgType__expected_written_at: _TypeAlias = _typing.Literal["_expected_written_at", b"_expected_written_at"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__expected_written_at) -> _WhichOneofReturnType__expected_written_at | None: ...
 
 Global___ModerateReviewRequest: _TypeAlias = ModerateReviewRequest  # noqa: Y015
 
