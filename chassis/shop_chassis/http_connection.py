@@ -8,6 +8,7 @@ import asyncio
 from http import HTTPStatus
 from typing import Any
 
+import httptools
 import orjson
 from prometheus_client import Counter
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -50,7 +51,14 @@ class HttpConnection(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         if self._stopped:
             return
-        super().data_received(data)
+        try:
+            self.parser.feed_data(data)
+        except httptools.HttpParserError:
+            if not self._stopped:
+                self._stopped = True
+                self.send_400_response("Invalid HTTP request received.")
+        except httptools.HttpParserUpgrade:
+            pass  # no other protocol is on offer, so the request gets an ordinary answer
         if self._stopped or not self._owes_answer_to_partial_request():
             return
         head_bytes = self._limits.held_by(self) + len(data) if self._in_head else 0
@@ -99,9 +107,8 @@ class HttpConnection(HttpToolsProtocol):
         super().resume_writing()
         self._note_whose_turn()
 
-    def send_400_response(self, msg: str) -> None:
-        if not self._stopped:
-            super().send_400_response(msg)
+    def timeout_keep_alive_handler(self) -> None:
+        """The limits close an idle connection."""
 
     def drop(self, refusal: Refusal) -> None:
         """End the connection, and say why if the client still expects an answer."""

@@ -13,7 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from shop_chassis import open_files
 from shop_chassis.http_connection import HttpConnection
-from shop_chassis.http_limits import IDLE_FOR, ConnectionLimits
+from shop_chassis.http_limits import ConnectionLimits
 from shop_chassis.telemetry import metrics
 
 LISTENERS = 32
@@ -67,7 +67,6 @@ class HttpServer(uvicorn.Server):
             server_header=False,
             proxy_headers=False,
             backlog=4096,
-            timeout_keep_alive=IDLE_FOR,
             timeout_graceful_shutdown=grace,
         )
         super().__init__(config)

@@ -135,7 +135,7 @@ async def test_silent_and_idle_connections_are_closed_and_a_working_one_is_not(s
     assert await silent.rest() == b""
     idle.writer.write(get("/"))
     assert await idle.status() == 200
-    idle.writer.write(b"\r\n")  # which begins no request, but stops uvicorn's own timer
+    idle.writer.write(b"\r\n")  # which begins no request, and wins no time
     await pass_time(121)
     assert await idle.rest() == b""
     assert not working.reader.at_eof()
@@ -152,6 +152,12 @@ async def test_a_client_that_never_reads_holds_no_slot_and_is_dropped(site, pass
     await pass_time(12)
     for each in deaf:
         assert len(await each.rest()) < 20_000_000
+
+
+async def test_what_is_not_http_gets_400_and_an_offer_to_upgrade_is_ignored(site):
+    assert await (await site.connect(b"hello\r\n\r\n")).status() == 400
+    offer = get("/")[:-2] + b"connection: upgrade\r\nupgrade: h2c\r\n\r\n"
+    assert await (await site.connect(offer)).status() == 200
 
 
 async def test_pipelined_requests_are_not_queued(site):
