@@ -131,6 +131,15 @@ calls:
     sends: {customer_id: $guest, idempotency_key: first}
     reads: {order: {id: $placed, status: paid}}
     eventually: true
+  - of: order.v1.FenceKey
+    sends: {customer_id: $guest, idempotency_key: first}
+    reads: {order: {id: $placed}}
+  - of: order.v1.FenceKey
+    sends: {customer_id: $guest, idempotency_key: late}
+    reads: {order: null}
+  - of: order.v1.PlaceOrders
+    sends: {orders: [{<<: *new, idempotency_key: late}]}
+    reads: {placements: [{refusal: {cause: key-fenced}}]}
   - of: order.v1.ShipOrder
     sends: {order_id: $placed}
     reads: {order: {id: $placed, status: shipped}}
@@ -180,7 +189,7 @@ calls:
     reads: {account: {id: <any>, email: $new_email, name: Mita, staff: false}}
   - of: account.v1.SignIn
     sends: {email: $staff_email, password: $staff_password}
-    reads: {account: {id: <any>, email: $staff_email, name: <any>, staff: true}}
+    reads: {account: {id: <any>, email: $staff_email, name: <any>, staff: true, password_set_at: <any>}}
   - of: account.v1.SignIn
     sends: {email: $new_email, password: not the right password}
     refused: wrong-credentials
