@@ -14,6 +14,7 @@ from shop_lab import topology
 from shop_lab.home import Home
 from shop_lab.stack import Stack
 from tests.clients import Shopper, Staff, charges, eventually, mail_to, new_email, shop_command
+from tests.compose.renewing import check_renewal
 from tests.live.lab import Lab
 from tests.running.checkout import pids, states
 
@@ -176,6 +177,10 @@ def test_a_roll_runs_the_current_code_and_fails_no_order(checkout, shop, stack, 
     assert statuses
     assert set(statuses) <= {201, 202}
     assert {name for name, pid in pids(stack).items() if pid != before[name]} == {"order-1"}
+
+
+def test_a_certificate_is_renewed_while_it_runs(docker, stack):
+    check_renewal(lambda *arguments: docker("compose", *arguments).stdout)
 
 
 def test_plain_docker_compose_in_the_checkout_finds_this_stack(docker, stack):
