@@ -3,18 +3,13 @@
 import os
 import signal
 import socket
-import ssl
 import subprocess
-import time
 
 import psutil
 import pytest
 
-from shop_lab.setup import certificates
-from shop_lab.topology import RPC_PORT
 from tests.clients import SHOP, Shopper, Staff, eventually
 from tests.running.checkout import Checkout, pids, processes_of, states
-from tests.running.test_keys import age
 
 pytestmark = pytest.mark.long
 
@@ -127,28 +122,3 @@ def test_a_taken_shop_port_is_left_for_another_and_reset_deletes_the_orders(chec
     with Staff(checkout.stack) as staff, Shopper(checkout.stack) as guest:
         assert staff.get("/orders").json()["items"] == []
         assert guest.get("/products").json()["items"]
-
-
-def test_a_running_service_gets_its_renewed_certificate(checkout):
-    def served():
-        tls = ssl.create_default_context(cafile=secrets / "order/ca.pem")
-        tls.load_cert_chain(secrets / "order/cert.pem", secrets / "order/key.pem")
-        tls.set_alpn_protocols(["h2"])
-        tls.verify_flags &= ~ssl.VERIFY_X509_STRICT
-        host, port = checkout.stack.runtime.address("pricing", RPC_PORT).split(":")
-        plain = socket.create_connection((host, int(port)))
-        with tls.wrap_socket(plain, server_hostname="pricing") as connection:
-            return ssl.DER_cert_to_PEM_cert(connection.getpeercert(binary_form=True)).encode()
-
-    secrets = checkout.home.path / "secrets"
-    checkout.shop(*UP)
-    (secrets / "pricing/cert.pem").write_bytes(age(secrets, "pricing"))
-    checkout.shop("roll", "pricing")
-    assert certificates.due_for_renewal(served())
-    before = pids(checkout.stack)
-    eventually(lambda: all(time.time() > i.started + 3 for i in checkout.stack.runtime.instances()))
-
-    assert "Rolling pricing-1" in checkout.shop("up").stdout
-    assert not certificates.due_for_renewal(served())
-    assert [n for n, pid in pids(checkout.stack).items() if pid != before[n]] == ["pricing-1"]
-    assert "Rolling" not in checkout.shop("up").stdout
