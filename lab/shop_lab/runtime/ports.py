@@ -37,7 +37,7 @@ class Claims:
         """`wanted` is like ["order-1:8000"]. A running instance holds its ports itself."""
         with self._home.changing_state() as state:
             ports = state.ports
-            self._asked = shop or self._asked
+            self._asked = self._asked if shop is None else shop
             if shop and not (ports.get(SHOP) == shop and "edge-1" in running):
                 if not self._hold(SHOP, shop):
                     raise ShopError(f"Port {shop} is taken. Choose another, or leave out --port.")
@@ -59,7 +59,7 @@ class Claims:
         """Give a stopped instance new ports for any that others have bound. Returns those."""
         self.release(instance)
         before = {k: v for k, v in self._home.state().ports.items() if k.startswith(f"{instance}:")}
-        self.assign(list(before), running=(), shop=self._asked if SHOP in before else 0)
+        self.assign(list(before), running=(), shop=self._asked if SHOP in before else None)
         self.release(instance)
         after = self._home.state().ports
         return [port for key, port in before.items() if after[key] != port]

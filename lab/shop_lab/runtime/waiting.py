@@ -38,31 +38,35 @@ def until(condition: Callable[[], object], limit: float) -> bool:
 
 
 def until_ready(runtime: Runtime, names: Collection[str]) -> None:
-    waiting = set(names)
+    """An instance that keeps exiting is an error, unless a new port is all that it needs."""
+    waiting, crashes = set(names), Counter[str]()
+    while name := _first_crash_loop(runtime, waiting):
+        error = failure(runtime, name, "keeps exiting")
+        crashes[name] += 1
+        restarted = runtime.recover(name)
+        if not restarted or crashes[name] == ATTEMPTS:
+            raise error
+        waiting.update(restarted)
+
+
+def _first_crash_loop(runtime: Runtime, waiting: set[str]) -> str | None:
+    """Take names out of `waiting` as they turn ready, until none is left or one keeps exiting."""
     pids: defaultdict[str, set[int]] = defaultdict(set)
-    rebound: Counter[str] = Counter()
 
-    def all_ready() -> bool:
+    def crashing() -> str | None:
+        return next((name for name in waiting if len(pids[name]) > 2), None)
+
+    def settled() -> bool:
         for instance in runtime.instances():
-            if instance.name not in waiting:
-                continue
-            if instance.pid:
+            if instance.name in waiting and instance.pid:
                 pids[instance.name].add(instance.pid)
-            if len(pids[instance.name]) > 2:
-                error = failure(runtime, instance.name, "keeps exiting")
-                rebound[instance.name] += 1
-                restarted = runtime.recover(instance.name)
-                if not restarted or rebound[instance.name] > ATTEMPTS:
-                    raise error
-                waiting.update(restarted)
-                pids.clear()
-                return False
-            if runtime.is_ready(instance) and runtime.owns_ports(instance):
-                waiting.remove(instance.name)
-        return not waiting
+                if runtime.is_ready(instance) and runtime.owns_ports(instance):
+                    waiting.remove(instance.name)
+        return not waiting or bool(crashing())
 
-    if waiting and not until(all_ready, START_LIMIT):
+    if waiting and not until(settled, START_LIMIT):
         raise failure(runtime, min(waiting), f"is not ready after {START_LIMIT} s")
+    return crashing()
 
 
 def failure(runtime: Runtime, name: str, what: str) -> ShopError:

@@ -7,6 +7,7 @@ becomes the port assigned to it, /secrets a folder of the home, and /app the pro
 import json
 import os
 import re
+import shlex
 import sys
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -68,13 +69,20 @@ def require_runnable(part: Part) -> None:
     else:
         known = part.is_python
     if part.has_entrypoint or not known:
-        what = f"`{' '.join(part.command)}`" if part.command else f"the image {part.image}"
         raise ShopError(
             f"The local runtime cannot run `{part.name}` of docker-compose.yml, which asks for "
-            f"{'an entrypoint of its own' if part.has_entrypoint else what}. It runs commands that "
-            "begin with `python`, and the shop's own PostgreSQL, Redis, Caddy and Mailpit. Give "
-            "the entry a `profiles:` key, so that `shop` leaves it to `docker compose --profile`."
+            f"{_asks_for(part)}. It runs commands that begin with `python`, and the shop's own "
+            "PostgreSQL, Redis, Caddy and Mailpit. Give the entry a `profiles:` key, and `shop` "
+            "leaves it to `docker compose --profile`."
         )
+
+
+def _asks_for(part: Part) -> str:
+    if part.has_entrypoint:
+        return "an entrypoint of its own"
+    if part.command:
+        return f"`{shlex.join(part.command)}`"
+    return f"the image {part.image}" if part.image else "a build of its own"
 
 
 def ports_of(part: Part) -> list[int]:

@@ -17,8 +17,6 @@ from shop_lab.runtime import waiting
 from shop_lab.runtime.local import launch, processes
 from shop_lab.runtime.local.plans import LOCALE, Plan
 
-family = processes.family
-
 PORT = "supervisor:9001"
 LAUNCH = (sys.executable, "-I", "-S", launch.__file__)  # then a plan file
 START_LIMIT = 30  # seconds
