@@ -1,10 +1,20 @@
 """SKUs that differ only in case, which a shop could once be given."""
 
+import asyncio
+
 import asyncpg
 import pytest
 
 from tests.clients import eventually, shop_command, unique
 from tests.goods.test_commands import HEADER, shows
+
+TABLES = (
+    "catalog.products",
+    "catalog.prices",
+    "pricing.prices",
+    "inventory.stock",
+    "inventory.adjustments",
+)
 
 
 @pytest.mark.long
@@ -21,7 +31,11 @@ async def test_twins_that_are_stored_round_trip_and_no_new_ones_are_made(stack, 
     assert staff.get(f"/products/{lower}").status_code == 404
 
     admin = await asyncpg.connect(stack.database_url("postgres"))
-    for table in "catalog.products", "pricing.prices", "inventory.stock", "inventory.adjustments":
+    # Such a pair can no longer be made, so another product is renamed in every table.
+    async with asyncio.timeout(10):
+        while not await admin.fetch("SELECT FROM catalog.prices WHERE sku = $1", other):
+            await asyncio.sleep(0.05)
+    for table in TABLES:
         await admin.execute(f"UPDATE {table} SET sku = $1 WHERE sku = $2", lower, other)
     await admin.close()
     eventually(lambda: staff.get(f"/products/{lower}").is_success)
