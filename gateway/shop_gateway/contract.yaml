@@ -186,10 +186,10 @@ calls:
   # ---- account
   - of: account.v1.SignUp
     sends: {email: $new_email, password: a long enough password, name: Mita}
-    reads: {account: {id: <any>, email: $new_email, name: Mita, staff: false}}
+    reads: {account: {id: <any>, email: $new_email, name: Mita, staff: false, password_set_at: <any>}}
   - of: account.v1.SignIn
     sends: {email: $staff_email, password: $staff_password}
-    reads: {account: {id: <any>, email: $staff_email, name: <any>, staff: true, password_set_at: <any>}}
+    reads: {account: {id: <any>, email: $staff_email, name: <any>, staff: true}}
   - of: account.v1.SignIn
     sends: {email: $new_email, password: not the right password}
     refused: wrong-credentials
