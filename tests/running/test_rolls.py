@@ -97,6 +97,15 @@ def test_a_release_that_fails_real_orders_is_stopped_and_costs_none(checkout):
     assert pids(checkout.stack) == before
 
 
+def test_a_broken_replica_beside_a_sound_one_fails_no_checkout(checkout):
+    with ending_with(checkout, HANDLER, ALWAYS):
+        checkout.shop("scale", "order", "2")
+    with selling(checkout.stack) as statuses:
+        eventually(lambda: len(statuses) >= 40, 60)
+    assert '"ejected"' in checkout.shop("logs", "gateway").stdout
+    checkout.shop("scale", "order", "1")
+
+
 def test_a_second_roll_waits_and_tidies_up_after_one_that_is_killed(checkout):
     with selling(checkout.stack), begin(checkout, "roll", "order") as first:
         eventually(lambda: "order-2" in of(checkout, "order"), 30)
