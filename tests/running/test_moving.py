@@ -23,7 +23,9 @@ def test_a_copy_of_a_running_home_never_touches_the_original(tmp_path):
         shutil.copytree(original.home.path, copy.home.path, copy_function=shutil.copy)
 
         for command in ["audit"], ["policy", "use", "naive"], ["kill", "redis"], ["status"]:
-            assert "Run `shop up`" in shop_command(copy.home, *command, check=False).stderr
+            refused = shop_command(copy.home, *command, check=False)
+            assert refused.returncode
+            assert "Run `shop up`" in refused.stdout + refused.stderr
         copy.down()
         assert pids(original) == before
 

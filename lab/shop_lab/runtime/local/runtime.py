@@ -164,6 +164,8 @@ class LocalRuntime(BaseRuntime):
     def _require_unmoved(self) -> None:
         if before := self._supervisor.moved_from():
             raise ShopError(f"This shop was moved or copied from {before}. Run `shop up` first.")
+        if not self._supervisor.can_launch():
+            raise ShopError("The checkout was moved after this shop started. Run `shop up` first.")
 
     def _run_job(self, part: Part) -> None:
         self._run_once(part.name, Planner(self._home).plan(part, part.name))

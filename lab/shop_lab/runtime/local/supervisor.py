@@ -89,6 +89,11 @@ class Supervisor:
                 return before
         return None
 
+    def can_launch(self) -> bool:
+        """False once the checkout or .venv that it starts programs from has been moved."""
+        plan = Plan.read(self._plan_file)
+        return not plan or all(Path(plan.environment[key]).exists() for key in ("PYTHON", "LAUNCH"))
+
     def run(self, names: list[str]) -> None:
         """Have supervisord know exactly these programs. It starts none by itself."""
         self._home.folder("logs")
