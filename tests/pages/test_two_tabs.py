@@ -66,3 +66,9 @@ def test_tabs_at_the_same_instant_pay_once_and_only_the_winners_are_thanked(visi
         to in page.text for to, page in zip(addresses, pages, strict=True) if page.status == 200
     )
     assert outcomes(visitor, stack) == ["succeeded"]
+
+
+def test_a_good_card_at_the_same_instant_as_a_bad_one_is_charged_once(visitor, stack, form):
+    with ThreadPoolExecutor(2) as threads:
+        list(threads.map(lambda card: visitor.pay(form, card=card), ["tok_declined", "tok_ok"]))
+    assert outcomes(visitor, stack) in (["declined", "succeeded"], ["succeeded"])

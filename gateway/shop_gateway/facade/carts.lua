@@ -70,8 +70,9 @@ end
 local function save(revision)
     local notes = #fields(cart, '^#checkout:') + #fields(cart, '^#earlier:')
     local coupon = redis.call('HGET', cart, '#coupon') or ''
+    -- An emptied cart is kept briefly, if there is room, to answer a tab that is still open.
     local is_empty = lines + notes == 0 and coupon == ''
-    if is_empty and is_new then return delete(cart) end
+    if is_empty and (is_new or not has_room(BRIEF, 1, quota.slots)) then return delete(cart) end
     redis.call('HSET', cart, '#revision', revision)
     -- Only a merge comes here without room, since signing in must not fail for the cart's sake.
     occupy(cart, not is_empty and choose_pool(cart, is_new, lines) or BRIEF, lines)
