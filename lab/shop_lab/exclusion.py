@@ -9,7 +9,7 @@ import os
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from shop_lab.home import Home
@@ -32,7 +32,8 @@ def exclusive(home: Home, command: str) -> Iterator[None]:
             print(f"Waiting for {holder} to finish.", file=sys.stderr, flush=True)
             fcntl.flock(file, fcntl.LOCK_EX)
         file.truncate(0)
-        os.write(file.fileno(), f"`shop {command}` (pid {os.getpid()})".encode())
+        with suppress(OSError):  # `shop down` must work on a full disk
+            os.write(file.fileno(), f"`shop {command}` (pid {os.getpid()})".encode())
         _held.add(mine)
         try:
             yield

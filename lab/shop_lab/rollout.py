@@ -8,7 +8,7 @@ import sys
 from collections.abc import Callable
 from typing import NoReturn
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ValidationError
 
 from shop_lab import topology
 from shop_lab.canary import Canary
@@ -129,4 +129,7 @@ class Rollout:
         write_whole(self._file, journal.model_dump_json().encode())
 
     def _read(self) -> Journal | None:
-        return Journal.model_validate_json(self._file.read_bytes()) if self._file.exists() else None
+        try:
+            return Journal.model_validate_json(self._file.read_bytes())
+        except (FileNotFoundError, ValidationError):  # a damaged one costs a spare replica at most
+            return None
