@@ -9,6 +9,7 @@ from types import SimpleNamespace
 import grpc
 import pytest
 from opentelemetry.sdk.trace import TracerProvider
+from opentelemetry.trace import SpanKind
 from structlog.testing import capture_logs
 
 from shop.payment.v1 import payment_pb2 as pb
@@ -161,6 +162,19 @@ async def test_each_item_of_the_largest_batch_keeps_its_own_trace(start, monkeyp
     (replica,) = shop.replicas
     assert replica.calls == 1
     assert {order: parent[3:35] for order, parent in replica.traces.items()} == {i: i for i in ids}
+
+
+async def test_shared_work_is_in_every_trace_and_an_item_s_own_in_one(monkeypatch):
+    monkeypatch.setattr(tracing, "_tracer", TracerProvider().get_tracer("test"))
+
+    async def query():
+        with tracing.span("query"):
+            return [each.get_span_context().trace_id for each in tracing.current()]
+
+    parents = {n: f"00-{n:032x}-{'1' * 16}-01" for n in (1, 2)}
+    with tracing.resume_batch("batch", parents, SpanKind.SERVER):
+        assert [await tracing.for_item(n, query()) for n in (0, 1, 2)] == [[], [1], [2]]
+        assert await query() == [1, 2]
 
 
 def test_a_server_that_knows_only_the_contract_can_read_a_traced_batch():

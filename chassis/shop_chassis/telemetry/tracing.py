@@ -11,9 +11,10 @@ Work that the items share, such as one SQL statement, gets a span in each of the
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from typing import TypeVar
 
 from opentelemetry import trace
 from opentelemetry.context import Context
@@ -37,6 +38,7 @@ _tracer = trace.get_tracer("shop_chassis")
 _w3c = TraceContextTextMapPropagator()
 _UNTRACED = nullcontext()
 
+T = TypeVar("T")
 Scope = AbstractContextManager[Span | None]
 
 
@@ -133,6 +135,16 @@ def enter_batch(callers: Mapping[int, Sequence[Span]]) -> None:
     """Be the task that sends a batch, given each traced caller's spans by its first item."""
     _items.set({position: spans[0] for position, spans in callers.items()})
     _current.set([each for spans in callers.values() for each in spans])
+
+
+async def for_item(position: int, work: Awaitable[T]) -> T:
+    """Await work that a batch does for one item alone, and keep it out of the others' traces."""
+    own = (_items.get() or {}).get(position)
+    token = _current.set([own] if own and own.is_recording() else [])
+    try:
+        return await work
+    finally:
+        _current.reset(token)
 
 
 def batch_parents() -> dict[int, str]:
