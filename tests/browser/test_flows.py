@@ -124,6 +124,7 @@ def test_paying_in_two_tabs_makes_one_order(page, stack, staff):
     for tab in tabs:
         tab.goto("/checkout")
         fill_checkout(tab)
+        tab.get_by_label("E-mail").fill("rina@example.com")  # other details would be refused
     for tab in tabs:
         tab.get_by_role("button", name="Pay").click(no_wait_after=True)
     for tab in tabs:
