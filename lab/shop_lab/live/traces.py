@@ -20,6 +20,8 @@ SPANS_KEPT = 400  # of one trace
 SPAN_BYTES = 8192
 OVERHEAD = 120  # bytes that Python adds to each span, and three times to each trace
 ORDER_ID, STATUS = "order.id", "http.response.status_code"
+# The span with the order's id ends late. By then a crowd could have pushed out the earlier ones.
+ACCEPTING = "postgres order.accept"
 
 
 @dataclass(slots=True)
@@ -31,6 +33,7 @@ class Trace:
     answered: bool = False  # until then its first span, which names it, has not arrived
     failed: bool = False
     order_id: str = ""
+    of_an_order: bool = False
     size: int = 3 * OVERHEAD
     dropped: int = 0
     spans: list[tuple[tuple[str, str], bytes]] = field(default_factory=list)
@@ -49,6 +52,7 @@ class Trace:
         self.end = max(self.end, span.end_time_unix_nano)
         self.failed |= span.status.code == Status.STATUS_CODE_ERROR
         self.order_id = self.order_id or attributes.get(ORDER_ID, "")
+        self.of_an_order |= bool(self.order_id) or span.name == ACCEPTING
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -118,7 +122,7 @@ class TraceStore:
                 key = span.trace_id[:16].hex()
                 trace = self._orders.take(key) or self._others.take(key) or Trace(key)
                 trace.add(origin, span)
-                (self._orders if trace.order_id else self._others).put(trace)
+                (self._orders if trace.of_an_order else self._others).put(trace)
 
     def get(self, trace_id: str) -> Trace | None:
         return self._orders.traces.get(trace_id) or self._others.traces.get(trace_id)
