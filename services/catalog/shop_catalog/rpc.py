@@ -15,6 +15,7 @@ from shop_chassis.changes.log import ChangeLog
 from shop_chassis.database import Database
 from shop_chassis.errors import Invalid
 from shop_chassis.idempotency.keys import once
+from shop_chassis.telemetry import tracing
 
 _TEXTS = "name", "name_bn", "category", "category_bn", "description", "description_bn", "picture"
 _SORTS = {
@@ -45,7 +46,8 @@ class CatalogRpc:
     async def search_products(self, request: pb.SearchProductsRequest) -> pb.SearchProductsResponse:
         # A bad search is refused here, before any work, and the caller splits its batch cheaply.
         searches = [_search(each) for each in request.searches]
-        pages = await asyncio.gather(*map(self._finder.find, searches))
+        finding = map(self._finder.find, searches)
+        pages = await asyncio.gather(*(tracing.for_item(*each) for each in enumerate(finding)))
         rows = await self._store.by_id({id_ for page in pages for id_ in page.ids})
         products = {id_: _product(row) for id_, row in rows.items()}
         return pb.SearchProductsResponse(
