@@ -75,6 +75,14 @@ def test_creates_at_once_in_any_case_make_one_product_with_one_writers_fields(st
     eventually(is_one_writers)
 
 
+def test_of_coupon_creates_at_once_one_wins_and_the_others_see_its_terms(staff):
+    put = partial(staff.put, f"/staff/coupons/{unique('Z')}", params={"only_new": True})
+    with ThreadPoolExecutor(4) as pool:
+        answers = list(pool.map(lambda n: put(json={"percent_off": n}), range(1, 5)))
+    assert sorted(each.status_code for each in answers) == [200, 200, 200, 201]
+    assert len({each.json()["percent_off"] for each in answers}) == 1
+
+
 def test_one_request_cannot_name_a_product_twice(staff):
     sku, new = unique("Twice"), {"name": "Twice", "price_minor": 1}
     refused = staff.put("/staff/products", json={"products": {sku: new, sku.upper(): new}})

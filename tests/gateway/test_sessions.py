@@ -21,15 +21,17 @@ def account():
     return Account(id=str(uuid4()), email="rina@example.com", password_set_at=1000)
 
 
-async def test_tombstones_are_bounded_and_those_that_guard_orders_go_last(
+async def test_tombstones_are_bounded_but_one_that_guards_orders_is_never_dropped(
     redis, sessions, monkeypatch
 ):
     monkeypatch.setattr(module, "MOST_TOMBSTONES", 5)
-    await sessions.end(buyer := sessions.new_guest())
+    buyers = [sessions.new_guest() for _ in range(7)]
+    for buyer in buyers:
+        await sessions.end(buyer)
     for _ in range(20):
         await sessions.end(latest := sessions.new_guest(), guards_orders=False)
-    assert len(await redis.client.keys("sessions:*")) == 5
-    assert await sessions.find(buyer.token) is await sessions.find(latest.token) is None
+    assert len(await redis.client.keys("sessions:*")) == 7 + 5
+    assert [await sessions.find(each.token) for each in (*buyers, latest)] == [None] * 8
 
 
 async def test_one_session_too_many_ends_the_accounts_oldest(sessions, account, monkeypatch):

@@ -2,7 +2,7 @@
 
 A token is `CUSTOMER.SECRET`. Redis keeps only a digest of the secret. A guest's secret is a
 signature, so a guest takes up no room, and keeps their orders even if Redis is emptied.
-A guest's token that has been ended needs a tombstone, and the number of those is bounded.
+A guest's token that has been ended needs a tombstone.
 """
 
 import hashlib
@@ -41,12 +41,12 @@ _OPEN = """
     return 1
 """
 _END_GUEST = """
-    local key, index, field, ended, lifetime, rank, most = KEYS[1], KEYS[2], unpack(ARGV)
+    local key, index, field, ended, lifetime, now, most = KEYS[1], KEYS[2], unpack(ARGV)
     while redis.call('ZCARD', index) >= tonumber(most) do
         redis.call('DEL', redis.call('ZPOPMIN', index)[1])
     end
     redis.call('HSETEX', key, 'EX', lifetime, 'FIELDS', 1, field, ended)
-    redis.call('ZADD', index, rank, key)
+    redis.call('ZADD', index, now, key)
     redis.call('EXPIRE', index, lifetime)
 """
 
@@ -111,16 +111,17 @@ class Sessions:
         await self._redis(("HSETEX", key, "FXX", "KEEPTTL", "FIELDS", 1, *entry))
 
     async def end(self, session: Session, *, guards_orders: bool = True) -> None:
-        """At the limit, the first tombstones to go are those of guests without orders.
+        """Only the tombstones of guests without orders count against the limit.
 
-        Such a token then works again, and opens no more than a new guest's would.
+        When one of those is dropped, its token opens no more than a new guest's would.
         """
         key, field = f"sessions:{session.customer_id}", _digest(session.token)
         if session.signed_in:
             await self._redis(("HDEL", key, field))
+        elif guards_orders:
+            await self._redis(("HSETEX", key, "EX", LIFETIME, "FIELDS", 1, field, _ENDED))
         else:
-            rank = int(time.time()) + (LIFETIME if guards_orders else 0)
-            arguments = field, _ENDED, LIFETIME, rank, MOST_TOMBSTONES
+            arguments = field, _ENDED, LIFETIME, int(time.time()), MOST_TOMBSTONES
             await self._redis(("EVAL", _END_GUEST, 2, key, "ended-guests", *arguments))
 
     async def end_all(self, account_id: str) -> None:
