@@ -2,6 +2,9 @@
 
 All pending files run in one transaction under one lock. So replicas may start together, and a
 migration that fails changes nothing.
+
+While a migration waits for a table, every query on that table waits behind it. So it gives way to
+a long reader, such as a backup, with `Unavailable`, and start-up tries again.
 """
 
 from pathlib import Path
@@ -36,6 +39,7 @@ async def apply_pending(connection: Connection, folders: list[Path]) -> list[str
     await connection.execute("""
         SET LOCAL lock_timeout = 0;
         SELECT pg_advisory_xact_lock(hashtext(current_schema()));
+        SET LOCAL lock_timeout = '200ms';
         CREATE TABLE IF NOT EXISTS migrations (
             name text PRIMARY KEY,
             applied_at timestamptz NOT NULL DEFAULT now()
@@ -46,7 +50,7 @@ async def apply_pending(connection: Connection, folders: list[Path]) -> list[str
         try:
             await connection.execute(files[name])
         except asyncpg.PostgresError as error:
-            if connection.is_closed():
+            if connection.is_closed() or isinstance(error, asyncpg.LockNotAvailableError):
                 raise
             raise MigrationFailed(f"{name}: {error}") from None
         await connection.execute("INSERT INTO migrations (name) VALUES ($1)", name)

@@ -75,3 +75,14 @@ async def test_a_migration_that_loses_its_connection_changes_nothing(start_repli
     with pytest.raises(Unavailable):
         await start_replica(FIRST, SECOND, "SELECT pg_terminate_backend(pg_backend_pid())")
     assert await everything(admin) == before
+
+
+async def test_a_migration_gives_way_to_a_long_reader(start_replica, admin):
+    scripts = "CREATE TABLE shelves (name text)", "ALTER TABLE shelves ADD aisle int"
+    await start_replica(scripts[0])
+    async with admin.transaction():
+        await admin.fetch("TABLE shelves")
+        with pytest.raises(Unavailable, match="lock timeout"):
+            await start_replica(*scripts)
+    await start_replica(*scripts)
+    assert await admin.fetch("SELECT aisle FROM shelves") == []
