@@ -75,7 +75,7 @@ async def running(service: Service) -> AsyncIterator[None]:
     if service.db:
         await service.db.open()
         await _persist(service, partial(migrate, service.db, service.migrations))
-    for hook in service.on_start:
+    for hook in service.on_start + service.self_tests:
         await _persist(service, hook)
     if service.rpc:
         await service.rpc.start(f"{settings.host}:{settings.rpc_port}", service.certificate)

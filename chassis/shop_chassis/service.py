@@ -63,6 +63,7 @@ class Service:
         self.heartbeat = Loop("control", self._beat, every=HEARTBEAT)
         self.loops: list[Loop] = []
         self.on_start: list[Hook] = []  # after the migrations; retried through an outage
+        self.self_tests: list[Hook] = []  # after those, since a handler may need what they set up
         self.on_stop: list[Hook] = []  # after the last request and the last round of each loop
         self.peers: dict[str, Instances] = {}
         self.certificates: list[Certificate] = []  # in use; a monolith has several
@@ -90,7 +91,7 @@ class Service:
         """Serve a contract. `allow` lists who may call what; everything else is denied."""
         self.rpc = self.rpc or RpcServer(self.name, self.control, self.is_ready)
         self.rpc.add(contract, handlers, allow)
-        self.on_start.append(partial(self_test, contract, handlers))
+        self.self_tests.append(partial(self_test, contract, handlers))
 
     def dependency(self, callee: str) -> Dependency:
         return Dependency(self.name, callee, self.control)

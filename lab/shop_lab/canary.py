@@ -29,6 +29,11 @@ class Canary:
         for each in old:
             _ask_for_pages(each)
 
+    def suspects(self) -> set[str]:
+        """The old instances that raise what their siblings do not."""
+        usual = self._usual()
+        return {name for name, kinds in self._of_old.items() if kinds - usual}
+
     def retire(self, name: str) -> None:
         """Call before an old instance stops, since its counts go with it."""
         self._read_old()
@@ -43,8 +48,7 @@ class Canary:
 
     def _faults(self) -> dict[str, str]:
         raised = {each: _exceptions(each) for each in self._new}
-        self._read_old()
-        usual = set.intersection(*self._of_old.values()) if self._of_old else set()
+        usual = self._usual()
         pids = {each.name: each.pid for each in self._runtime.instances()}
         faults = {}
         for each, kinds in raised.items():
@@ -55,6 +59,10 @@ class Canary:
             else:
                 self.inherited |= kinds
         return faults
+
+    def _usual(self) -> set[str]:
+        self._read_old()
+        return set.intersection(*self._of_old.values()) if self._of_old else set()
 
     def _read_old(self) -> None:
         for each in self._old:

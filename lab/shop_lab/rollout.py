@@ -1,6 +1,6 @@
 """A rolling deploy: replace instances one by one, and stop at the first that is broken.
 
-A lone instance gets a stand-in for the while, so some instance is always ready. What is half done
+A lone sound instance gets a stand-in for the while, so one is always serving. What is half done
 is written down first, so that the next command can tidy up after a roll that was killed.
 """
 
@@ -51,9 +51,10 @@ class Rollout:
         ready = self._ready(part.name)
         journal = Journal(part=part.name, replicas=len(self._instances(part.name)))
         canary, seconds = Canary(self._runtime, ready), WATCH
+        suspects = canary.suspects()
         self._note(journal)
         try:
-            if len(ready) < 2:
+            if len(ready) - len(suspects) < 2:
                 self._resize(part.name, journal.replicas + 1)
                 stand_in = self._instances(part.name)[-1]
                 if faults := canary.watch(stand_in, seconds):
@@ -61,8 +62,9 @@ class Rollout:
                 seconds = 0
             for instance in instances:
                 canary.retire(instance.name)
+                suspects.discard(instance.name)
                 if faults := canary.watch(self._replace(journal, instance), seconds):
-                    sound = any(each.name not in faults for each in self._ready(part.name))
+                    sound = {e.name for e in self._ready(part.name)} - {*faults, *suspects}
                     self._abort(part.name, faults, list(faults) if sound else [])
                 seconds = 0
         finally:

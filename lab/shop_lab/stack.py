@@ -198,6 +198,8 @@ class Stack:
         self._require_obedience()
 
     def heal(self) -> None:
+        with suppress(RedisAway):  # first, since a fault may be what keeps another command waiting
+            self.switches.clear_faults()
         with self.exclusive("heal"):
             self._revive(self.find("postgres") + self.find("redis"))
             self.switches.clear_faults()
@@ -266,11 +268,13 @@ class Stack:
         """Fails at once where waiting is in vain, since the remedy would wait for this command."""
         if any(topology.parts()[each.part].has_schema for each in instances):
             self._require_running("postgres")
+        if any(each.part == "edge" for each in instances):
+            self._require_running("gateway")
         waiting.until_ready(self.runtime, [each.name for each in instances])
 
-    def _require_running(self, store: str) -> None:
-        if (state := self.find(store)[0].process) != "running":
-            raise ShopError(f"That needs {store}, which is {state}. Run `shop start {store}`.")
+    def _require_running(self, part: str) -> None:
+        if "running" not in (states := [each.process for each in self.find(part)]):
+            raise ShopError(f"That needs {part}, which is {states[0]}. Run `shop start {part}`.")
 
     def _rollout(self) -> Rollout:
         return Rollout(self.home, self.runtime, self._resize, self._revive)

@@ -103,6 +103,11 @@ def test_a_broken_replica_beside_a_sound_one_fails_no_checkout(checkout):
     with selling(checkout.stack) as statuses:
         eventually(lambda: len(statuses) >= 40, 60)
     assert '"ejected"' in checkout.shop("logs", "gateway").stdout
+
+    before = pids(checkout.stack)
+    with ending_with(checkout, HANDLER, ALWAYS), selling(checkout.stack):
+        assert checkout.shop("roll", "order", check=False).returncode == 1
+    assert pids(checkout.stack) == before  # above all, the one sound replica was not replaced
     checkout.shop("scale", "order", "1")
 
 

@@ -58,6 +58,7 @@ class Module(Service):
             loop.name = f"{self.name} {loop.name}"
         host.loops += self.loops
         host.on_start += self.on_start
+        host.self_tests += self.self_tests
         host.certificates += self.certificates
         host.on_stop += self.on_stop
         host.peers |= {f"{self.name} to {callee}": each for callee, each in self.peers.items()}
