@@ -27,9 +27,9 @@ class Source:
         paths = (path for command in commands for path in _files_of(command))
         self._nodes = [node for path in paths for node in ast.walk(ast.parse(path.read_bytes()))]
         self._calls = [
-            (node.func.attr, node.args)
+            (getattr(node.func, "attr", None) or getattr(node.func, "id", ""), node.args)
             for node in self._nodes
-            if isinstance(node, ast.Call) and isinstance(node.func, ast.Attribute)
+            if isinstance(node, ast.Call)
         ]
 
     def uses(self, method: str) -> bool:
@@ -58,6 +58,18 @@ class Source:
                     match each:
                         case ast.Assign([ast.Name(assigned)], ast.Constant() | ast.IfExp()):
                             yield from self._texts(each.value) if assigned == name else ()
+                        case ast.AsyncFunctionDef() | ast.FunctionDef():
+                            yield from self._passed_as(name, each)
+
+    def _passed_as(
+        self, name: str, helper: ast.FunctionDef | ast.AsyncFunctionDef
+    ) -> Iterator[str]:
+        """The literals that callers give for one parameter."""
+        parameters = [each.arg for each in helper.args.args if each.arg != "self"]
+        for called, arguments in self._calls:
+            given = dict(zip(parameters, arguments, strict=False)).get(name)
+            if called == helper.name and isinstance(given, ast.Constant):
+                yield from self._texts(given)
 
 
 def require_reachable(fault: Fault, part: str, stand_in: Sequence[str] = ()) -> None:

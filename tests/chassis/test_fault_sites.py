@@ -33,8 +33,16 @@ def test_a_fault_that_could_never_strike_is_refused(part, fault, reason):
         check(part, **fault)
 
 
-def test_a_stand_in_brings_its_own_steps(tmp_path):
-    (script := tmp_path / "mine.py").write_text("database.write(f'points.{verb}', sql)")
+@pytest.mark.parametrize(
+    "code",
+    [
+        "database.write(f'points.{verb}', sql)",
+        "STEP = 'points.award'; database.transaction(STEP)",
+        "def commit(sql, step): database.write(step, sql)\ncommit('SELECT 1', 'points.award')",
+    ],
+)
+def test_a_stand_in_brings_its_own_steps(tmp_path, code):
+    (script := tmp_path / "mine.py").write_text(code)
     check("review", ["python", str(script)], crash_at="after:points.award")
     with pytest.raises(ShopError):
         check("review", crash_at="after:points.award")
