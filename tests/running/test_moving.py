@@ -30,7 +30,9 @@ def test_a_copy_of_a_running_home_never_touches_the_original(tmp_path):
         assert pids(original) == before
 
         original.down()  # its ports are free now, and still the copy must not take them
-        copy.up(only=["postgres"])
+        copy.up(only=["redis"])  # as far as an interrupted `shop up` may get
+        copy.start("postgres")
+        assert not (original.home.path / "postgres/data/postmaster.pid").exists()
         assert not {*copy.home.state().ports.values()} & {*original.home.state().ports.values()}
         assert Redis.from_url(copy.redis_url()).getset("cart", "rice") == b"ghee"
         original.up(only=["postgres"])

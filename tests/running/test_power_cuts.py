@@ -65,15 +65,19 @@ def test_every_file_that_holds_no_data_may_be_empty_or_zeros(own):
         assert redis_of(own).get("cart") == b"ghee"
 
 
-def test_a_process_that_now_has_one_of_our_numbers_is_left_alone(own):
+@pytest.mark.parametrize("in_the_home", [False, True])  # such as a shell, to look at the damage
+def test_a_process_that_now_has_one_of_our_numbers_is_left_alone(own, in_the_home):
     # PostgreSQL minds only a process of its own user.
     user = (own.home.path / "postgres/data").stat().st_uid
-    with subprocess.Popen(["sleep", "300"], user=user) as stranger:
+    folder = own.home.path / "redis" if in_the_home else None
+    cut_power(own)
+    with subprocess.Popen(["sleep", "300"], user=user, cwd=folder) as stranger:
         try:
-            cut_power(own)
             for file in [*own.home.path.glob("**/*.pid"), own.home.path / "agent.pid"]:
                 rest = file.read_text().partition("\n")[2] if file.exists() else ""
                 file.write_text(f"{stranger.pid}\n{rest}")
+                if in_the_home:
+                    os.utime(file, (0, 0))  # as they are from before the power cut
             assert set(states(own).values()) == {"stopped"}
             own.up(only=PARTS)
             assert states(own)["postgres-1"] == "ready"

@@ -16,7 +16,6 @@ class Instance:
     process: Literal["running", "frozen", "stopped"]
     pid: int | None  # changes whenever it is restarted
     probe_url: str | None  # the base of /live and /ready, as reached from this machine
-    started: float = 0  # as a Unix time
 
     @property
     def part(self) -> str:

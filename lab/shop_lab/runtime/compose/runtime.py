@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import tarfile
 from collections.abc import Iterator
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -236,7 +235,4 @@ def _runs(state: dict[str, Any]) -> bool:
 def _instance(name: str, state: dict[str, Any] | None, probe_url: str | None) -> Instance:
     if not state or not state["Pid"]:
         return Instance(name, "stopped", None, probe_url)
-    started = datetime.fromisoformat(state["StartedAt"]).timestamp()
-    return Instance(
-        name, "frozen" if state["Paused"] else "running", state["Pid"], probe_url, started
-    )
+    return Instance(name, "frozen" if state["Paused"] else "running", state["Pid"], probe_url)

@@ -14,14 +14,18 @@ import psutil
 from shop_lab.home import Home
 from shop_lab.runtime import waiting
 
+CLOCK_STEP = 2  # seconds; the start time of a process is no more exact
+
 
 def find(home: Home, name: str) -> psutil.Process | None:
-    """The process in NAME.pid, if it holds that file's lock or works where only ours do."""
+    """The process in NAME.pid, if it holds that file's lock, or is older and works in the home."""
     pid_file = _pid_file(home, name)
     with suppress(OSError, ValueError, OverflowError, psutil.Error):
         process = psutil.Process(int(pid_file.read_bytes()))
         folders = [home.path.resolve() / each for each in ("run", "redis", "postgres/data")]
-        if (_is_locked(pid_file) or Path(process.cwd()) in folders) and _is_alive(process):
+        wrote_it = process.create_time() <= pid_file.stat().st_mtime + CLOCK_STEP
+        ours = _is_locked(pid_file) or (wrote_it and Path(process.cwd()) in folders)
+        if ours and _is_alive(process):
             return process
     return None
 

@@ -137,6 +137,9 @@ class LocalRuntime(BaseRuntime):
         programs.install(progress)
         if not (self._supervisor.answers() and self._supervisor.is_current()):
             self.down()
+        if self._supervisor.moved_from():  # each plan names the original's folders
+            for file in self._home.path.glob("run/*-*.json"):
+                file.unlink()
         self._configure(port)
 
     def _configure(self, port: int | None, keep: list[str] | None = None) -> None:
@@ -229,7 +232,6 @@ class LocalRuntime(BaseRuntime):
 def _instance(name: str, pid: int | None, probe_url: str | None) -> Instance:
     if pid:
         with suppress(psutil.NoSuchProcess):
-            process = psutil.Process(pid)
-            frozen, started = process.status() == psutil.STATUS_STOPPED, process.create_time()
-            return Instance(name, "frozen" if frozen else "running", pid, probe_url, started)
+            frozen = psutil.Process(pid).status() == psutil.STATUS_STOPPED
+            return Instance(name, "frozen" if frozen else "running", pid, probe_url)
     return Instance(name, "stopped", None, probe_url)
