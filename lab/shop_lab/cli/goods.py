@@ -21,6 +21,9 @@ def import_products(
     set_stock: Annotated[
         bool, Option("--set-stock", help="Also set the stock of products that exist.")
     ] = False,
+    restart: Annotated[
+        bool, Option("--restart", help="With --set-stock: do not resume an unfinished import.")
+    ] = False,
     check: Annotated[bool, Option("--check", help="Only check the file.")] = False,
 ) -> None:
     """Add or update products from a CSV file. The whole file is checked first."""
@@ -65,7 +68,8 @@ def import_products(
             disable=not console.is_terminal,
         )
         # Running it again must not bring back the units that have sold since the first try.
-        with resumable_run(Home()) if set_stock else nullcontext("") as run:
+        resumable = resumable_run(Home(), file, products, restart=restart)
+        with resumable if set_stock else nullcontext("") as run:
             try:
                 upload(shop, tracked, keep_stock=not set_stock, run=run)
             except ShopError as error:

@@ -4,12 +4,14 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
 import orjson
 
 from shop_gateway import fields
+from shop_lab.errors import ShopError
 from shop_lab.goods.client import Client
 from shop_lab.home import Home, write_whole
 
@@ -38,15 +40,36 @@ def upload(
 
 
 @contextmanager
-def resumable_run(home: Home) -> Iterator[str]:
-    """The id of a run, which stays the same until an import gets to its end."""
-    file = home.path / "unfinished-import"
-    if file.exists():
+def resumable_run(
+    home: Home, file: Path, products: Iterable[tuple[str, Change]], *, restart: bool = False
+) -> Iterator[str]:
+    """The id of a run, which stays the same until an import of these rows gets to its end.
+
+    Other rows make other batches, which the shop would take for new. So a file that has changed
+    cannot resume, and is refused until the user chooses to `restart`.
+    """
+    rows = sha256()
+    for product in products:
+        rows.update(orjson.dumps(product))
+    stem = f"unfinished-import-{sha256(bytes(file.resolve())).hexdigest()[:16]}"
+    of_file = list(home.path.glob(f"{stem}-*"))
+    of_rows = list(home.path.glob(f"unfinished-import-*-{rows.hexdigest()}"))
+    if of_rows and not restart:
         print("Finishing an earlier import: what it had set is not set again.", file=sys.stderr)
+        marker = of_rows[0]
+    elif of_file and not restart:
+        raise ShopError(
+            f"Nothing was imported: {file} has changed since its import stopped half way, and "
+            "setting its stock again would bring back the units sold since. Add --restart to set "
+            "it all the same, or leave out --set-stock to keep the shop's stock."
+        )
     else:
-        write_whole(file, uuid4().hex.encode())
-    yield file.read_text()
-    file.unlink(missing_ok=True)
+        for earlier in of_file + of_rows:
+            earlier.unlink(missing_ok=True)
+        marker = home.path / f"{stem}-{rows.hexdigest()}"
+        write_whole(marker, uuid4().hex.encode())
+    yield marker.read_text()
+    marker.unlink(missing_ok=True)
 
 
 def _batches(products: Iterable[tuple[str, Change]]) -> Iterator[dict[str, Change]]:
