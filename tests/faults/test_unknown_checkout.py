@@ -183,3 +183,16 @@ def test_an_earlier_order_that_is_pending_and_then_rejected_gives_its_lines_back
     assert ghee in cart_page_says(visitor, "could not be completed").text
     assert visitor.pay(form).path.startswith("/orders/")
     assert sold(staff, ghee) == ["paid", "rejected"]
+
+
+def test_a_checkout_that_made_no_order_is_settled_by_reading_and_can_be_paid_again(
+    breakable, staff, guest, ghee
+):
+    form = payment(put(guest, ghee))
+    breakable.inject(NEVER_ARRIVES)
+    assert guest.post("/cart/checkout", json=form).status_code == 503
+    assert guest.get("/cart").json()["degraded"] == ["order"]
+    breakable.heal()
+    eventually(lambda: guest.get("/cart").json()["degraded"] == [], 15)
+    assert answered(lambda: guest.post("/cart/checkout", json=form)).is_success
+    assert sold(staff, ghee) == ["paid"]

@@ -148,3 +148,15 @@ async def test_removing_from_no_cart_makes_none(redis):
     await Carts(redis).set(shopper(), "GHEE", 0)
     await Carts(redis).use_coupon(shopper(), "")
     assert await redis.client.keys("cart[:s]*") == []
+
+
+@pytest.mark.parametrize("status", ["pending", "paid"])
+async def test_a_cart_with_only_news_of_an_order_holds_no_lasting_slot(redis, status):
+    carts, guest = Carts(redis), shopper()
+    await carts.add(guest, "GHEE", 1)
+    await carts.settle(guest, await begin(carts, guest), order_of(status, "GHEE"))
+    assert (await carts.get(guest)).earlier == {"1": status}
+    assert await redis.client.zcard("carts-of-guests:lasting") == 0
+    assert await lifetime(redis, guest) == HALF_AN_HOUR
+    await carts.add(guest, "TEA", 1)
+    assert await lifetime(redis, guest) == THIRTY_DAYS

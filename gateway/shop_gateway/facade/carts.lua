@@ -4,6 +4,7 @@
 --   SKU                        "PLACE:QUANTITY"
 --   #revision, #coupon, #place
 --   #checkout:PAYER:REVISION   "unknown", or "pending" once the order's lines are out of the cart
+--   #in-flight                 expires once the last request to pay has run out of time
 --   #earlier:ORDER             the status of an order that the shopper may not have heard of
 --   #last-checkout             "PAYER:REVISION" of the one that emptied it, until the next edit
 --   #pool, #slots              see cart_quota.lua
@@ -67,14 +68,24 @@ local function delete(key)
     redis.call('DEL', key)
 end
 
+local function has_unknown_checkout()
+    for _, checkout in ipairs(fields(cart, '^#checkout:')) do
+        if redis.call('HGET', cart, checkout) == 'unknown' then return true end
+    end
+    return false
+end
+
 local function save(revision)
     local notes = #fields(cart, '^#checkout:') + #fields(cart, '^#earlier:')
     local coupon = redis.call('HGET', cart, '#coupon') or ''
-    -- An emptied cart is kept briefly, if there is room, to answer a tab that is still open.
-    local is_empty = lines + notes == 0 and coupon == ''
-    if is_empty and (is_new or not has_room(BRIEF, 1, quota.slots)) then return delete(cart) end
+    -- An emptied cart is kept briefly: to follow its orders, or, if there is room, to answer a tab
+    -- that is still open. Most buyers never come back to it, so it must not hold a lasting slot.
+    local is_empty = lines == 0 and coupon == '' and not has_unknown_checkout()
+    if is_empty and notes == 0 and (is_new or not has_room(BRIEF, 1, quota.slots)) then
+        return delete(cart)
+    end
     redis.call('HSET', cart, '#revision', revision)
-    -- Only a merge comes here without room, since signing in must not fail for the cart's sake.
+    -- A merge or a settled checkout may come here without room, since neither may fail for that.
     occupy(cart, not is_empty and choose_pool(cart, is_new, lines) or BRIEF, lines)
     if is_new then count_new_cart() end
 end
@@ -129,7 +140,7 @@ function steps.edit(name, ...)
     return outcome
 end
 
-function steps.begin_checkout(checkout, revision)
+function steps.begin_checkout(checkout, revision, seconds)
     local free = lines > 0 and redis.call('HGET', cart, '#revision') == revision
     for _, other in ipairs(fields(cart, '^#checkout:')) do
         if other ~= checkout and redis.call('HGET', cart, other) == 'unknown' then free = false end
@@ -137,6 +148,7 @@ function steps.begin_checkout(checkout, revision)
     if free and redis.call('HSETNX', cart, checkout, 'unknown') == 1 then
         for _, notice in ipairs(fields(cart, '^#earlier:')) do redis.call('HDEL', cart, notice) end
     end
+    if free then redis.call('HSETEX', cart, 'EX', seconds, 'FIELDS', 1, '#in-flight', '') end
     return redis.call('HGETALL', cart)
 end
 

@@ -6,6 +6,7 @@ before its order is placed, and settling it removes the note, so it is settled o
 """
 
 import hashlib
+import math
 import secrets
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -15,10 +16,13 @@ from typing import Any
 import orjson
 
 from shop.order.v1.order_pb2 import Order
+from shop_chassis import deadline
 from shop_chassis.calls.redis import Commands
 from shop_chassis.errors import Denied, Invalid
 from shop_gateway.facade.sessions import LIFETIME, Session
 from shop_gateway.fields import MOST_LINES, MOST_UNITS
+
+LONGEST_REQUEST = 60  # seconds
 
 _SCRIPT = b"".join(
     Path(__file__).with_name(name).read_bytes() for name in ("cart_quota.lua", "carts.lua")
@@ -66,6 +70,7 @@ class Cart:
     pending: list[Attempt] = field(default_factory=list)  # their lines come back if rejected
     earlier: dict[str, str] = field(default_factory=dict)  # orders to tell of: status by id
     emptied_by: Attempt | None = None
+    in_flight: bool = False  # a request to pay for it may still be running
 
 
 class Carts:
@@ -102,7 +107,8 @@ class Carts:
 
     async def begin_checkout(self, owner: Session, attempt: Attempt) -> Cart:
         """Note the attempt as unknown, if the cart is at its revision and no other is unknown."""
-        stored = await self._run(owner, "begin_checkout", _field(attempt), attempt.revision)
+        left = max(1, math.ceil(min(deadline.remaining(), LONGEST_REQUEST)))
+        stored = await self._run(owner, "begin_checkout", _field(attempt), attempt.revision, left)
         return _parse(zip(stored[::2], stored[1::2], strict=True))
 
     async def settle(
@@ -183,6 +189,8 @@ def _parse(stored: Iterable[tuple[bytes, bytes]]) -> Cart:
             case ["#checkout", payer_id, revision]:
                 attempts = cart.pending if value == "pending" else cart.unknown
                 attempts.append(Attempt(payer_id, revision))
+            case ["#in-flight"]:
+                cart.in_flight = True
             case ["#last-checkout"]:
                 cart.emptied_by = Attempt(*value.split(":"))
             case ["#earlier", order_id]:

@@ -69,7 +69,11 @@ class Checkout:
         if cart.unknown or cart.pending:
             try:
                 with deadline.within(SETTLE_WITHIN):
-                    return await self._settle_all(session, cart)
+                    cart = await self._settle_all(session, cart)
+                if not cart.in_flight:
+                    # It made no order. Its key is not fenced, so an open form can still pay with
+                    # it. The stored note stays, so even a straggler's order would be found.
+                    cart.unknown = [each for each in cart.unknown if each.revision != cart.revision]
             except Unavailable as error:
                 self._orders.dependency.fall_back(error)
         return cart
