@@ -3,6 +3,7 @@
 import asyncio
 from uuid import uuid4
 
+import orjson
 import pytest
 
 from shop.account.v1.account_pb2 import Account
@@ -55,3 +56,11 @@ async def test_a_staff_session_lasts_until_a_later_password_is_published(redis, 
     assert await sessions.find(session.token) == session
     await redis.client.set(PASSWORD_SET_AT, 1001)
     assert await sessions.find(session.token) is None
+
+
+@pytest.mark.parametrize("staff", [False, True])
+async def test_the_record_keeps_the_shape_that_every_version_reads(redis, sessions, account, staff):
+    account.staff = staff
+    await sessions.open(account)
+    (record,) = await redis.client.hvals(f"sessions:{account.id}")
+    assert orjson.loads(record) == [account.email, "", staff, False]

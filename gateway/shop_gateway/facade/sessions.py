@@ -2,7 +2,8 @@
 
 A token is `CUSTOMER.SECRET`. Redis keeps only a digest of the secret. A guest's secret is a
 signature, so a guest takes up no room, and keeps their orders even if Redis is emptied.
-A guest's token that has been ended needs a tombstone.
+A guest's token that has been ended needs a tombstone. An account's secret ends in `~TIME`, when
+the password that it began under was set. The digest covers that, so it cannot be altered.
 """
 
 import hashlib
@@ -10,7 +11,7 @@ import hmac
 import secrets
 import time
 import uuid
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import orjson
 
@@ -59,7 +60,6 @@ class Session:
     name: str = ""
     staff: bool = False
     adopting: bool = False  # until the orders of the account's guests have been handed over
-    password_set_at: int = 0  # of the password that it began under
 
     @property
     def signed_in(self) -> bool:
@@ -80,9 +80,8 @@ class Sessions:
         if guest_id:
             await self._redis(("SADD", f"guests:{account.id}", guest_id))
         adopting = bool(guest_id or await self.guests_of(account.id))
-        token = f"{account.id}.{secrets.token_urlsafe(24)}"
+        token = f"{account.id}.{secrets.token_urlsafe(24)}~{account.password_set_at}"
         session = Session(token, account.id, account.email, account.name, account.staff, adopting)
-        session.password_set_at = account.password_set_at
         most = "any" if account.staff else MOST_SESSIONS  # each `shop` command signs in as staff
         keys = f"sessions:{account.id}", f"password-set-at:{account.id}"
         arguments = _digest(token), _record(session), LIFETIME, most, account.password_set_at
@@ -100,7 +99,7 @@ class Sessions:
             return None
         if stored:
             session = Session(token, customer_id, *orjson.loads(stored))
-            return None if session.staff and await self._outlived_password(session) else session
+            return None if session.staff and await self._outlived_password(secret) else session
         expires = secret.partition("-")[0]
         genuine = hmac.compare_digest(secret, self._signed(customer_id, expires))
         return Session(token, customer_id) if genuine and int(expires, 16) > time.time() else None
@@ -139,8 +138,9 @@ class Sessions:
     async def forget_guest(self, account_id: str, guest_id: str) -> None:
         await self._redis(("SREM", f"guests:{account_id}", guest_id))
 
-    async def _outlived_password(self, staff: Session) -> bool:
-        return staff.password_set_at < int(await self._redis(("GET", _STAFF_PASSWORD_SET_AT)) or 0)
+    async def _outlived_password(self, secret: str) -> bool:
+        password_set_at = int(secret.partition("~")[2] or 0)
+        return password_set_at < int(await self._redis(("GET", _STAFF_PASSWORD_SET_AT)) or 0)
 
     def _signed(self, customer_id: str, expires: str) -> str:
         signature = hmac.digest(self._key, f"{customer_id}.{expires}".encode(), "sha256")
@@ -152,4 +152,5 @@ def _digest(token: str) -> bytes:
 
 
 def _record(session: Session) -> bytes:
-    return orjson.dumps(astuple(session)[2:])  # all but the token and the customer's id
+    """Gateways of two versions share these during an upgrade, so the shape must not change."""
+    return orjson.dumps((session.email, session.name, session.staff, session.adopting))
