@@ -54,7 +54,7 @@ def test_an_import_that_is_run_again_brings_back_no_sold_unit(
         with (
             signed_in(stack.url("shop"), stack.staff(), patience=0) as client,
             pytest.raises(ShopError),
-            resumable_run(stack.home) as run,
+            resumable_run(stack.home, file, [(sku, change)]) as run,
         ):
             upload(client, [(sku, change)], run=run)
         guest.buy({sku: 15})
@@ -114,3 +114,24 @@ def test_a_save_that_stops_half_way_says_how_far_it_got(breakable, clerk, staff)
 
     form = eventually(typed_back, within=30)
     assert (form["name"], form["price"], form["available"]) == ("Typed", "100.00", "7")
+
+
+def test_a_coupon_switched_off_on_and_off_through_lost_answers_is_off(outage, clerk, staff):  # noqa: F811
+    staff.put(action := f"/staff/coupons/{unique('0').upper()}", json={"percent_off": 10})
+    page = clerk.open("/staff/coupons")
+    for active in "", "on":
+        with outage("pricing", drop_reply=True):
+            page = clerk.submit(page, action, active=active)
+        assert page.status == 503
+        assert clerk.open("/staff/coupons").forms[action].get("active", "") == active
+    assert clerk.submit(page, action, active="").status == 200
+    assert not clerk.open("/staff/coupons").forms[action].get("active")
+
+
+def test_a_stock_form_sent_again_as_it_came_back_is_a_repeat(outage, clerk, staff, guest):  # noqa: F811
+    page = clerk.open(path := f"/staff/products/{(sku := staff.new_product(available=5))}")
+    with outage("inventory", drop_reply=True):
+        page = clerk.submit(clerk.submit(page, path, available="20"), path)
+        guest.buy({sku: 15})
+    saved = clerk.submit(page, path)
+    assert (saved.status, saved.forms[path]["available"]) == (200, "5")

@@ -25,10 +25,20 @@ def new_form_id() -> str:
 
 
 def key_of(visit: Visit, *meaning: object) -> str:
-    """The idempotency key, which is the same when a form is sent again with the same meaning."""
+    """The idempotency key, which is the same when a form is sent again with the same meaning.
+
+    A form that is shown again carries its last key as its id, and another meaning derives the next
+    key from that. So going back to an earlier meaning is a new request, and not a repeat.
+    """
     form_id = visit.form.value("form_id") or new_form_id()
-    digest = sha256(orjson.dumps([form_id, visit.scope["path"], meaning])).hexdigest()
-    return f"{visit.customer.customer_id}:{digest}"
+    ending = _digest([visit.scope["path"], meaning])
+    if not form_id.endswith(ending):
+        form_id = visit.form.typed["form_id"] = _digest(form_id) + ending
+    return f"{visit.customer.customer_id}:{_digest(form_id)}"
+
+
+def _digest(value: object) -> str:
+    return sha256(orjson.dumps(value)).hexdigest()[:32]
 
 
 def changed_fields(form: Form, names: Collection[str]) -> dict[str, str]:
