@@ -18,8 +18,8 @@ async def put(catalog, edit, **change):
 async def test_edits_that_overlap_end_as_if_they_had_run_in_turn(catalog):
     (first, _), (second, spelled) = await begin(catalog, "TEA"), await begin(catalog, "tea")
     assert spelled == ["TEA"]
-    assert not await put(catalog, first, name="Overtaken", only_if_new=True)
     assert await put(catalog, second, name="Second", only_if_new=True)
+    assert not await put(catalog, first, name="Overtaken", only_if_new=True)
 
     (third, _), (fourth, _) = await begin(catalog, "TEA"), await begin(catalog, "TEA")
     await put(catalog, fourth, name="Fourth")
@@ -39,3 +39,11 @@ async def test_stored_twins_stay_apart_and_no_third_is_made(catalog):
         await begin(catalog, "Tea")
     with pytest.raises(Conflict, match="already"):
         await catalog.name(Tea="Third")
+
+
+async def test_a_create_that_an_unfinished_one_overtook_is_told_to_try_again(catalog):
+    (first, _), _ = await begin(catalog, "TEA"), await begin(catalog, "TEA")
+    with pytest.raises(Conflict, match="has not finished"):
+        await put(catalog, first, name="First", only_if_new=True)
+    again, _ = await begin(catalog, "TEA")
+    assert await put(catalog, again, name="First", only_if_new=True)

@@ -76,6 +76,11 @@ async def put_products(database: Database, changes: Sequence[Change], edit: int 
             known = after.get(sku) or before.get(sku)
             created.append(sku in claimed if edit else known is None)
             if change.only_if_new and not created[-1]:
+                if known is None:  # a later edit has set its own price and stock, or may yet
+                    raise Conflict(
+                        "edit-conflict",
+                        f"Another request began to create {sku} and has not finished. Try again.",
+                    )
                 continue
             product = known or Product(sku)
             texts = change.texts_to_write(product, edit, last_edits.get(sku, {}))
