@@ -24,7 +24,6 @@ def wire(service: Service) -> None:
         lambda: ensure_staff(database, passwords, service.secret("staff_password"))
     )
     service.loop("staff password", lambda: publish_password_time(database, redis), every=1)
-    service.loop("old address requests", addresses.forget_requests, every=60)
     service.loop("old throttles", lambda: forget_drained(database), every=60)
     service.loop("old resets", resets.forget_expired, every=60)
 

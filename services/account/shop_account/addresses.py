@@ -4,14 +4,13 @@ A change is remembered by its request's id. Without that, a repeated save would 
 address that was deleted in between, and a repeated delete would answer "no such address".
 """
 
-from collections.abc import Awaitable, Callable
-
 from asyncpg import Connection
 
+from shop.account.v1 import account_pb2 as pb
 from shop_account.domain import MOST_ADDRESSES
-from shop_account.throttle import PRUNE_BATCH
 from shop_chassis.database import Database
 from shop_chassis.errors import Conflict, NotFound
+from shop_chassis.idempotency.keys import once
 
 _LIST = "SELECT text, id::text FROM addresses WHERE account_id = $1 ORDER BY addresses.id DESC"
 
@@ -24,59 +23,41 @@ class Addresses:
         """The id of each text, newest first."""
         return dict(await self._database.read("address.list", _LIST, account_id))
 
-    async def save(self, account_id: str, text: str, request_id: str = "") -> str:
-        async def insert(connection: Connection) -> str:
-            saved: dict[str, str] = dict(await connection.fetch(_LIST, account_id))
-            if text in saved:
-                return saved[text]
-            if len(saved) >= MOST_ADDRESSES:
-                raise Conflict(
-                    "too-many-addresses",
-                    f"An account holds {MOST_ADDRESSES} addresses at most. Delete one first.",
-                )
-            sql = "INSERT INTO addresses (account_id, text) VALUES ($1, $2) RETURNING id"
-            return str(await connection.fetchval(sql, account_id, text))
+    async def save(self, request: pb.SaveAddressRequest) -> pb.SaveAddressResponse:
+        async with self._database.transaction("address.save") as connection:
 
-        return await self._once("address.save", account_id, request_id, insert)
+            async def save() -> pb.SaveAddressResponse:
+                address_id = await _insert(connection, request.account_id, request.text)
+                return pb.SaveAddressResponse(address=pb.Address(id=address_id, text=request.text))
 
-    async def delete(self, account_id: str, address_id: str, request_id: str = "") -> None:
-        async def remove(connection: Connection) -> str:
-            sql = "DELETE FROM addresses WHERE account_id = $1 AND id = $2 RETURNING 1"
-            if not await connection.fetch(sql, account_id, address_id):
-                raise NotFound("unknown-address", "There is no such address.")
-            return address_id
+            return await once(connection, request.request_id, request, pb.SaveAddressResponse, save)
 
-        await self._once("address.delete", account_id, request_id, remove)
+    async def delete(self, request: pb.DeleteAddressRequest) -> pb.DeleteAddressResponse:
+        async with self._database.transaction("address.delete") as connection:
 
-    async def forget_requests(self) -> bool:
-        pruned = await self._database.write(
-            "address.prune",
-            """DELETE FROM address_requests WHERE id = ANY(ARRAY(
-                   SELECT id FROM address_requests WHERE made_at < now() - interval '1 hour'
-                   LIMIT $1))
-               RETURNING 1""",
-            PRUNE_BATCH,
+            async def delete() -> pb.DeleteAddressResponse:
+                sql = "DELETE FROM addresses WHERE account_id = $1 AND id = $2 RETURNING 1"
+                if not await connection.fetch(sql, request.account_id, request.address_id):
+                    raise NotFound("unknown-address", "There is no such address.")
+                return pb.DeleteAddressResponse()
+
+            key = request.request_id
+            return await once(connection, key, request, pb.DeleteAddressResponse, delete)
+
+
+async def _insert(connection: Connection, account_id: str, text: str) -> str:
+    # With the account locked, concurrent saves can neither repeat a text nor pass the limit.
+    if not await connection.fetch(
+        "SELECT FROM accounts WHERE id = $1 FOR NO KEY UPDATE", account_id
+    ):
+        raise NotFound("unknown-account", "There is no such account.")
+    saved: dict[str, str] = dict(await connection.fetch(_LIST, account_id))
+    if text in saved:
+        return saved[text]
+    if len(saved) >= MOST_ADDRESSES:
+        raise Conflict(
+            "too-many-addresses",
+            f"An account holds {MOST_ADDRESSES} addresses at most. Delete one first.",
         )
-        return len(pruned) == PRUNE_BATCH
-
-    async def _once(
-        self,
-        step: str,
-        account_id: str,
-        request_id: str,
-        change: Callable[[Connection], Awaitable[str]],
-    ) -> str:
-        """Make the change unless this request has made it, and return the address's id."""
-        async with self._database.transaction(step) as connection:
-            # With the account locked, concurrent changes can neither repeat nor pass the limit.
-            lock = "SELECT FROM accounts WHERE id = $1 FOR NO KEY UPDATE"
-            if not await connection.fetch(lock, account_id):
-                raise NotFound("unknown-account", "There is no such account.")
-            if not request_id:
-                return await change(connection)
-            earlier = "SELECT address_id FROM address_requests WHERE id = $1"
-            if not (address_id := await connection.fetchval(earlier, request_id)):
-                address_id = await change(connection)
-                note = "INSERT INTO address_requests VALUES ($1, $2)"
-                await connection.execute(note, request_id, address_id)
-            return str(address_id)
+    sql = "INSERT INTO addresses (account_id, text) VALUES ($1, $2) RETURNING id"
+    return str(await connection.fetchval(sql, account_id, text))

@@ -49,11 +49,7 @@ class AccountRpc:
         )
 
     async def save_address(self, request: pb.SaveAddressRequest) -> pb.SaveAddressResponse:
-        address_id = await self._addresses.save(
-            request.account_id, request.text, request.request_id
-        )
-        return pb.SaveAddressResponse(address=pb.Address(id=address_id, text=request.text))
+        return await self._addresses.save(request)
 
     async def delete_address(self, request: pb.DeleteAddressRequest) -> pb.DeleteAddressResponse:
-        await self._addresses.delete(request.account_id, request.address_id, request.request_id)
-        return pb.DeleteAddressResponse()
+        return await self._addresses.delete(request)

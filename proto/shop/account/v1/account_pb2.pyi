@@ -374,7 +374,7 @@ class SaveAddressRequest(_message.Message):
     account_id: _builtins.str
     text: _builtins.str
     request_id: _builtins.str
-    """A UUID. A repeat within an hour gets the first answer and changes nothing."""
+    """A UUID. A repeat within 30 days gets the first answer and changes nothing."""
     def __init__(
         self,
         *,
