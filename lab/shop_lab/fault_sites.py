@@ -8,6 +8,7 @@ import ast
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -66,7 +67,7 @@ class Source:
     ) -> Iterator[str]:
         """The literals that callers give for one parameter."""
         parameters = [each.arg for each in helper.args.args if each.arg != "self"]
-        for called, arguments in self._calls:
+        for called, arguments in self._calls if name in parameters else ():
             given = dict(zip(parameters, arguments, strict=False)).get(name)
             if called == helper.name and isinstance(given, ast.Constant):
                 yield from self._texts(given)
@@ -84,7 +85,8 @@ def require_reachable(fault: Fault, part: str, stand_in: Sequence[str] = ()) -> 
         )
 
 
-def steps_of(part: str, stand_in: Sequence[str] = ()) -> list[str]:
+@cache  # a drill checks its faults beforehand, and injecting one must not hold up its load
+def steps_of(part: str, stand_in: tuple[str, ...] = ()) -> list[str]:
     """The commits and remote calls at which a part can be made to crash."""
     source = Source(topology.parts()[part].command, stand_in)
     steps = _named_steps(source) | set(_rpcs(source, part))
@@ -104,7 +106,7 @@ def _require_crash_point(crash_at: str, part: str, stand_in: Sequence[str]) -> N
         raise ShopError("Write before:STEP or after:STEP, such as after:payment.Charge.")
     if not topology.parts()[part].is_python:
         raise ShopError(f"{part} runs none of the shop's steps. Kill it instead.")
-    steps = steps_of(part, stand_in)
+    steps = steps_of(part, tuple(stand_in))
     if not any(fnmatchcase(step, each) for each in steps):
         alike = "".join(f" Did you mean {each}?" for each in get_close_matches(step, steps, 1, 0.8))
         raise ShopError(f"{part} has no step {step!r}.{alike} Its steps: {', '.join(steps)}.")
@@ -122,6 +124,7 @@ def _rpcs(source: Source, part: str) -> Iterator[str]:
             yield f"{callee}.{method}"
 
 
+@cache
 def _callers_of(callee: str) -> list[str]:
     if callee == "gateway":
         return ["edge"]
