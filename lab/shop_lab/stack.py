@@ -171,7 +171,10 @@ class Stack:
         with self.exclusive(f"start {name}"):
             if self.find(name)[0].part not in STORES:  # tidying up needs those
                 self._rollout().tidy_up()
-            self._revive(self.find(name))
+            self._launch(instances := self.find(name))
+        # Without the lock, since they may be waiting for what another `shop start` brings back.
+        waiting.until_ready(self.runtime, [each.name for each in instances])
+        self._await_obedience()
 
     def drain(self, name: str) -> None:
         """Take instances out of the rotation. They stay alive, and finish what they have."""
@@ -256,11 +259,14 @@ class Stack:
             self._route()
         self._await_obedience()
 
-    def _revive(self, instances: list[Instance]) -> None:
+    def _launch(self, instances: list[Instance]) -> None:
         for instance in instances:
             self.runtime.thaw(instance.name)
             self.runtime.start(instance.name)
         self._undrain(instances)
+
+    def _revive(self, instances: list[Instance]) -> None:
+        self._launch(instances)
         self._until_ready(instances)
         self._await_obedience()
 
@@ -268,13 +274,11 @@ class Stack:
         """Fails at once where waiting is in vain, since the remedy would wait for this command."""
         if any(topology.parts()[each.part].has_schema for each in instances):
             self._require_running("postgres")
-        if any(each.part == "edge" for each in instances):
-            self._require_running("gateway")
         waiting.until_ready(self.runtime, [each.name for each in instances])
 
-    def _require_running(self, part: str) -> None:
-        if "running" not in (states := [each.process for each in self.find(part)]):
-            raise ShopError(f"That needs {part}, which is {states[0]}. Run `shop start {part}`.")
+    def _require_running(self, store: str) -> None:
+        if (state := self.find(store)[0].process) != "running":
+            raise ShopError(f"That needs {store}, which is {state}. Run `shop start {store}`.")
 
     def _rollout(self) -> Rollout:
         return Rollout(self.home, self.runtime, self._resize, self._revive)

@@ -11,7 +11,7 @@ from time import monotonic
 import pytest
 
 from tests.chaos.load import UNKNOWN
-from tests.clients import unique
+from tests.clients import Staff, unique
 
 pytestmark = pytest.mark.long
 
@@ -69,9 +69,10 @@ def two_workers(breakable):
 @pytest.mark.parametrize(
     ("strikes", "orders"), [(200, 50_000), pytest.param(20, 2000, marks=pytest.mark.short_form)]
 )
-async def test_nothing_is_lost(breakable, two_workers, staff, crowd, strikes, orders):
-    scarce, coupon = staff.new_product(available=SCARCE_UNITS), unique("SOAK").upper()
-    staff.put(f"/staff/coupons/{coupon}", json={"percent_off": 5, "max_uses": COUPON_USES})
+async def test_nothing_is_lost(breakable, two_workers, crowd, strikes, orders):
+    with Staff(breakable) as staff:  # signed in afresh, since an earlier soak has emptied Redis
+        scarce, coupon = staff.new_product(available=SCARCE_UNITS), unique("SOAK").upper()
+        staff.put(f"/staff/coupons/{coupon}", json={"percent_off": 5, "max_uses": COUPON_USES})
     crowd.cards = ["tok_ok"] * 92 + ["tok_declined"] * 5 + ["tok_lost_reply"] * 2 + ["tok_slow"]
     load = crowd.mix(
         {

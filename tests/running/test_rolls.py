@@ -124,6 +124,17 @@ def test_a_second_roll_waits_and_tidies_up_after_one_that_is_killed(checkout):
     assert of(checkout, "order") == {"order-1": "ready"}
 
 
+def test_a_start_that_waits_for_postgres_does_not_keep_it_from_being_started(checkout):
+    checkout.shop("kill", "order")
+    checkout.shop("kill", "postgres")
+    with begin(checkout, "start", "order") as waiting:
+        eventually(lambda: of(checkout, "order") == {"order-1": "unready"})
+        checkout.shop("start", "postgres")
+        output, _ = waiting.communicate(timeout=60)
+    assert waiting.returncode == 0, output
+    checkout.shop("heal")
+
+
 def test_certificates_are_renewed_with_no_command_no_restart_and_no_failure(checkout):
     secrets, before = checkout.home.path / "secrets", pids(checkout.stack)
     names, life = ("gateway", "order", "pricing"), 15
