@@ -24,6 +24,11 @@ configMapGenerator:
       # Times the pods that may exist at once, this must stay under Postgres's max_connections.
       # docs/kubernetes.md has the sum.
       - SHOP_POOL_SIZE=5
+      # A proxy cannot reach the cluster's names. HTTPS_PROXY stays, for a collector outside.
+      - HTTP_PROXY=
+      - http_proxy=
+      - ALL_PROXY=
+      - all_proxy=
 
 patches:
   # The same for every pod, the jobs' too.
