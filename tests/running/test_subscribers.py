@@ -59,6 +59,11 @@ def test_a_consumer_that_starts_late_misses_nothing_and_can_be_removed(checkout,
     stack = checkout.stack
     orders = buy(stack, 20)
 
+    # Backdating an event that is still on its way would put it behind its consumer's horizon.
+    on_its_way = """SELECT count(*) FROM "order".outbox
+                    WHERE id NOT IN (SELECT event_id FROM catalog.inbox)
+                       OR id NOT IN (SELECT event_id FROM notification.inbox)"""
+    eventually(lambda: sql(stack, on_its_way) == 0, 30)
     age_the_outbox(stack)
     with Redis.from_url(stack.redis_url()) as redis:
         redis.flushall()
