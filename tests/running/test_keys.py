@@ -2,6 +2,10 @@
 
 from datetime import timedelta
 
+import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.serialization import load_pem_private_key
+
 from shop_lab.setup import certificates, keys
 
 
@@ -45,3 +49,34 @@ def test_only_a_certificate_near_its_end_is_renewed(tmp_path):
     after = contents(tmp_path)
     assert {k for k in after if after[k] != before[k]} == {"keys/order.pem", "order/cert.pem"}
     assert not certificates.due_for_renewal(after["order/cert.pem"])
+
+
+@pytest.mark.parametrize("blank", [b"", bytes(32)])
+def test_a_blank_password_is_restored_from_its_holder(tmp_path, blank):
+    keys.write_all(tmp_path, hand_over=False)
+    before = contents(tmp_path)
+    for name in "postgres_password", "redis_password", "session_key", "staff_password", "ca.pem":
+        (tmp_path / keys.ORIGINALS / name).write_bytes(blank)
+    keys.write_all(tmp_path, hand_over=False)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("lost", ["keys/order.key", "keys/ca.key", "*/*"])
+def test_a_blank_secret_without_a_copy_is_generated_again(tmp_path, lost):
+    keys.write_all(tmp_path, hand_over=False)
+    for file in tmp_path.glob(lost):
+        file.write_bytes(bytes(32))
+    keys.write_all(tmp_path, hand_over=False)
+    after = contents(tmp_path)
+    assert [name for name, content in after.items() if b"\0" in content] == []
+    issued = x509.load_pem_x509_certificate(after["order/cert.pem"])
+    issued.verify_directly_issued_by(x509.load_pem_x509_certificate(after["gateway/ca.pem"]))
+    assert issued.public_key() == load_pem_private_key(after["order/key.pem"], None).public_key()
+
+
+@pytest.mark.parametrize("saved", [b"a new one\n", b"\xef\xbb\xbfa new one\r\n"])
+def test_a_password_is_the_same_however_its_file_was_saved(tmp_path, saved):
+    keys.write_all(tmp_path, hand_over=False)
+    (tmp_path / keys.ORIGINALS / "staff_password").write_bytes(saved)
+    keys.write_all(tmp_path, hand_over=False)
+    assert {file.read_bytes() for file in tmp_path.glob("*/staff_password")} == {b"a new one"}

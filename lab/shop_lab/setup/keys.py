@@ -5,6 +5,7 @@ The originals stay in the folder `keys`. What exists is kept, except a certifica
 
 import os
 import secrets
+from codecs import BOM_UTF8
 from collections.abc import Callable
 from pathlib import Path
 
@@ -21,6 +22,8 @@ def write_all(root: Path, *, hand_over: bool) -> None:
     """With `hand_over`, each folder goes to the user that its part's container runs as."""
     originals = root / ORIGINALS
     originals.mkdir(mode=0o700, parents=True, exist_ok=True)
+    _replace_blanks(originals)
+    _trim_passwords(originals)
     renew(originals)
     for part in topology.parts().values():
         if not part.secrets:
@@ -39,6 +42,35 @@ def file_names(part: topology.Part) -> list[str]:
     """In the part's folder."""
     several = {"certificate": ["ca.pem", "key.pem", "cert.pem"]}
     return [name for secret in part.secrets for name in several.get(secret, [secret])]
+
+
+def _replace_blanks(originals: Path) -> None:
+    """A power cut can leave a file empty or full of zeros, and that must never become a secret.
+
+    It is restored from a holder's copy. Without one it is deleted, and so generated again.
+    """
+    for original in sorted(filter(_is_blank, originals.glob("[!.]*"))):
+        copies = originals.parent.glob(f"*/{original.name}")
+        if copy := next((each for each in copies if not _is_blank(each)), None):
+            write_whole(original, copy.read_bytes())
+            continue
+        original.unlink(missing_ok=True)
+        if original.suffix == ".key":  # a certificate is of no use without its key
+            for issued in originals.glob(
+                "*.pem" if original.stem == "ca" else f"{original.stem}.pem"
+            ):
+                issued.unlink()
+
+
+def _trim_passwords(originals: Path) -> None:
+    """An editor or `echo` adds a newline, and perhaps a byte order mark."""
+    for file in originals.glob("[!.]*_password"):
+        if (trimmed := file.read_bytes().removeprefix(BOM_UTF8).strip()) != file.read_bytes():
+            write_whole(file, trimmed)
+
+
+def _is_blank(file: Path) -> bool:
+    return not file.read_bytes().strip(b"\0 \r\n")
 
 
 def _files(secret: str, holder: str, originals: Path) -> dict[str, bytes]:
