@@ -11,6 +11,7 @@ import platformdirs
 from pydantic import BaseModel, ValidationError
 
 from shop_lab import project
+from shop_lab.errors import ShopError
 
 
 class State(BaseModel):
@@ -44,6 +45,11 @@ class Home:
             override = (self.path / "compose/override.yml").read_text(errors="replace")
             if name := re.search(r"^name: (.+)", override, re.MULTILINE):
                 return State(runtime="compose", project=name[1])
+            raise ShopError(
+                f"{self._state_file} is damaged, and it named this shop's Docker volumes. Find "
+                'the name with `docker volume ls`, and write {"runtime": "compose", "project": '
+                '"bazarghar-…"} to that file.'
+            )
         return State()
 
     @contextmanager
@@ -61,10 +67,13 @@ class Home:
 
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Keep other commands out. The lock dies with its process, so none is ever left behind."""
-    with path.open("w") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+    """Lock a file or a folder. The lock dies with its process, so none is ever left behind."""
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_WRONLY | os.O_CREAT, 0o666)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
         yield
+    finally:
+        os.close(descriptor)
 
 
 def write_whole(path: Path, content: bytes, owner: int | None = None) -> None:

@@ -6,6 +6,7 @@ import socket
 import pytest
 from redis import Redis
 
+from shop_lab.errors import ShopError
 from shop_lab.home import Home
 from shop_lab.runtime.compose import docker
 from shop_lab.runtime.ports import Claims
@@ -52,6 +53,24 @@ def test_the_stores_start_after_a_power_cut(started):
     stack = started("home")
     assert states(stack)["postgres-1"] == "ready"
     assert redis_of(stack).get("cart") == b"ghee"
+
+
+@pytest.mark.parametrize("lost", ["state.json", "secrets/keys/redis_password"])
+def test_running_containers_are_found_again_by_a_damaged_home(started, lost):
+    redis_of(stack := started("home")).set("cart", "ghee")
+    (stack.home.path / lost).unlink()
+    assert redis_of(started("home")).get("cart") == b"ghee"
+
+
+def test_a_home_that_has_lost_the_name_of_its_volumes_starts_no_empty_shop(started):
+    redis_of(stack := started("home")).set("cart", "ghee")
+    project = stack.home.state().project
+    for name in "state.json", "compose/override.yml":
+        (stack.home.path / name).write_bytes(bytes(512))
+    with pytest.raises(ShopError, match="docker volume ls"):
+        started("home")
+    (stack.home.path / "state.json").write_text(f'{{"runtime": "compose", "project": "{project}"}}')
+    assert redis_of(started("home")).get("cart") == b"ghee"
 
 
 def test_a_port_that_is_taken_before_docker_binds_it_is_left_for_another(
