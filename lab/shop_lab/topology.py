@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from typing import Any
@@ -15,6 +16,7 @@ from shop_lab.errors import ShopError
 HTTP_PORT, RPC_PORT = 8000, 50051  # of every Python service, inside its container
 MONOLITH = "monolith"  # the name of a part, and of the profile that it is in
 PROFILES = "COMPOSE_PROFILES"
+PYTHONS = ("python", "python3")
 TAKE_NO_FAULTS = ("edge", "mail", "lab")  # these can only be killed or frozen
 
 
@@ -33,7 +35,7 @@ class Part:
 
     @property
     def is_python(self) -> bool:
-        return self.command[:1] in (["python"], ["python3"])
+        return bool(self.command) and self.command[0] in PYTHONS
 
     @property
     def has_schema(self) -> bool:
@@ -89,6 +91,13 @@ def _part(name: str, entry: dict[str, Any]) -> Part:
         one_shot=entry.get("restart") in (None, "no", False),
         has_entrypoint="entrypoint" in entry,
     )
+
+
+def module_of(command: Sequence[str]) -> str | None:
+    """What `python -m` runs, whatever options come before that."""
+    if command and command[0] in PYTHONS and "-m" in command[:-1]:
+        return command[command.index("-m") + 1]
+    return None
 
 
 def _text(value: object) -> str:

@@ -1,16 +1,20 @@
 """Consumers that are down for a fresh home's first start: review, and the guide's own service."""
 
+import asyncio
 import json
 import re
 import sys
 from dataclasses import replace
 
+import asyncpg
 import pytest
 from redis import Redis
 
+from shop_chassis.settings import Settings
 from shop_lab import topology
 from shop_lab.contracts.files import subscriptions
 from shop_lab.errors import ShopError
+from shop_lab.setup.roles import create_roles
 from tests.clients import Shopper, eventually
 from tests.live.poison import sql
 from tests.running.checkout import Checkout
@@ -93,11 +97,24 @@ def test_a_consumer_that_starts_late_misses_nothing_and_can_be_removed(checkout,
     eventually(lambda: sql(stack, 'SELECT count(*) FROM "order".outbox') == 0)
 
 
-def test_a_contract_that_names_no_producer_is_refused_with_its_file(monkeypatch, tmp_path):
+@pytest.mark.long
+async def test_init_waits_for_a_table_that_is_in_use(stores):
+    url, secrets = stores.database_url("postgres"), stores.home.path / "secrets"
+    reader = await asyncpg.connect(url)
+    async with reader.transaction():
+        await reader.execute('LOCK "order".subscribers')
+        init = asyncio.create_task(create_roles(Settings(database_url=url, secrets=secrets)))
+        assert await asyncio.wait([init], timeout=1) == (set(), {init})
+    await init
+    await reader.close()
+
+
+@pytest.mark.parametrize("python", [["python"], ["python3", "-u"]])
+def test_a_contract_that_names_no_producer_is_refused_with_its_file(monkeypatch, tmp_path, python):
     (tmp_path / "shop_typo").mkdir()
     (tmp_path / "shop_typo/contract.yaml").write_text("events: [{of: ordr.v1.OrderPaid}]")
     monkeypatch.syspath_prepend(tmp_path)
-    part = replace(topology.parts()["review"], command=["python", "-m", "shop_typo"])
+    part = replace(topology.parts()["review"], command=[*python, "-m", "shop_typo"])
     monkeypatch.setitem(topology.parts(), "typo", part)
     with pytest.raises(ShopError, match=r"shop_typo/contract\.yaml .* no service 'ordr'"):
         subscriptions()

@@ -66,11 +66,10 @@ def subscriptions() -> set[tuple[str, str]]:
 
 def _file_of(part: topology.Part) -> Path | None:
     """It lies in the package that `python -m` runs. The package is found, and not imported."""
-    match part.command:
-        case ["python", *arguments] if "-m" in arguments:
-            package, *inside = arguments[arguments.index("-m") + 1].split(".")
-            if (spec := find_spec(package)) and spec.submodule_search_locations:
-                return Path(next(iter(spec.submodule_search_locations)), *inside, "contract.yaml")
+    if module := topology.module_of(part.command):
+        package, *inside = module.split(".")
+        if (spec := find_spec(package)) and spec.submodule_search_locations:
+            return Path(next(iter(spec.submodule_search_locations)), *inside, "contract.yaml")
     return None
 
 

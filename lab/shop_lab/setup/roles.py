@@ -36,7 +36,7 @@ async def create_roles(settings: Settings) -> None:
             await run("CREATE ROLE %I LOGIN", name)
         await run("ALTER ROLE %I PASSWORD %L", name, password(secret))
 
-    async with connection.transaction():
+    async def create_all() -> None:
         await connection.execute("CREATE EXTENSION IF NOT EXISTS pg_trgm SCHEMA public")
         for part in topology.parts().values():
             if part.has_schema:
@@ -45,6 +45,15 @@ async def create_roles(settings: Settings) -> None:
         await role("audit", "audit_password")
         await connection.execute("GRANT pg_read_all_data TO audit")
         await declare(connection, subscriptions())
+
+    while True:
+        try:
+            async with connection.transaction():
+                await create_all()
+            break
+        except asyncpg.LockNotAvailableError:  # a migration gives way to a long reader
+            print("Waiting for a table that is in use, perhaps by a backup.", flush=True)
+            await asyncio.sleep(1)
     await connection.close()
 
 

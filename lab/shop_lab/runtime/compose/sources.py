@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from shop_lab import project
+from shop_lab import project, topology
 
 # Any mention counts, not only an import: taking in too much costs no more than a restart.
 _MENTION = re.compile(rb"(?<![\w.])(shop(?:_lab)? import|shop(?:_lab)?\.\w+|shop_\w+)")
@@ -20,10 +20,10 @@ def of_image() -> list[Path]:
 
 def of_command(command: list[str]) -> list[Path]:
     """For `python -m PACKAGE`, this leaves out the packages that it never reaches."""
-    packages = _packages()
-    if command[1:2] != ["-m"] or command[2] not in packages:
+    packages, module = _packages(), topology.module_of(command)
+    if module is None or module not in packages:
         return of_image()
-    reached, unread = set(), {"shop_chassis", command[2]}
+    reached, unread = set(), {"shop_chassis", module}
     while unread:
         reached |= unread
         code = (
