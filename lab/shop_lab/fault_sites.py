@@ -13,7 +13,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from shop_chassis.faults import Fault
-from shop_lab import topology
+from shop_chassis.policy import ANY
+from shop_lab import policies, project, topology
 from shop_lab.contracts import files
 from shop_lab.errors import ShopError
 
@@ -75,14 +76,29 @@ class Source:
 
 def require_reachable(fault: Fault, part: str, stand_in: Sequence[str] = ()) -> None:
     """`stand_in` is a command that runs in place of the part's own, as in a drill."""
+    if not fault.share or fault.until == fault.since:
+        raise ShopError("A fault on no share of the requests, or for no time, could never strike.")
     if fault.crash_at:
         if fault.delay or fault.error or fault.drop_reply or fault.caller or fault.share != 1:
             raise ShopError("A crash takes no delay, error, dropped reply, share or caller.")
         _require_crash_point(fault.crash_at, part, stand_in)
     elif fault.caller and fault.caller not in (callers := _callers_of(part)):
+        scope = " A fault on redis spares events and heartbeats." if part == "redis" else ""
         raise ShopError(
-            f"{part} has no caller {fault.caller!r}. Its callers: {', '.join(callers) or 'none'}."
+            f"{part} has no caller {fault.caller!r}.{scope} "
+            f"Its callers: {', '.join(callers) or 'none'}."
         )
+
+
+def unused_hops(document: policies.Document) -> Iterator[str]:
+    """Warnings about rules for calls that nobody makes."""
+    usual = policies.default()["calls"]
+    for caller, callees in document["calls"].items():
+        for callee in callees.keys() - usual.get(caller, ()) - {ANY}:
+            # Neither the edge nor a query goes by these rules.
+            callers = [] if callee in ("gateway", "postgres") else _callers_of(callee)
+            if not callers or caller not in (ANY, *callers):
+                yield f"calls.{caller}.{callee} changes nothing: no such call follows the policy."
 
 
 @cache  # a drill checks its faults beforehand, and injecting one must not hold up its load
@@ -130,9 +146,11 @@ def _callers_of(callee: str) -> list[str]:
         return ["edge"]
 
     def calls(part: topology.Part) -> bool:
-        if callee in ("postgres", "redis"):
-            return part.has_schema if callee == "postgres" else "redis_password" in part.secrets
+        if callee == "postgres":
+            return part.has_schema
         source = Source(part.command)
+        if callee == "redis":
+            return source.uses("redis")
         by_rpc = (step.partition(".")[0] for step in _rpcs(source, part.name))
         return callee in {*by_rpc, *source.names("dependency")}
 
@@ -141,10 +159,10 @@ def _callers_of(callee: str) -> list[str]:
 
 
 def _files_of(command: Sequence[str]) -> Iterable[Path]:
-    match command:
-        case ["python", "-m", module, *_] if (spec := find_spec(module)) and spec.origin:
-            found = Path(spec.origin)
-            return found.parent.rglob("*.py") if spec.submodule_search_locations else [found]
-        case ["python", script, *_] if Path(script).is_file():
-            return [Path(script)]
-    return []
+    if (module := topology.module_of(command)) and (spec := find_spec(module)) and spec.origin:
+        found = Path(spec.origin)
+        return found.parent.rglob("*.py") if spec.submodule_search_locations else [found]
+    scripts = (
+        project.ROOT / word.removeprefix("/app/") for word in command if word.endswith(".py")
+    )
+    return [script for script in scripts if script.is_file()]

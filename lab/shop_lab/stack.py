@@ -200,6 +200,12 @@ class Stack:
         self._route()
         self._require_obedience()
 
+    def change_policy(self, changes: dict[str, Any]) -> policies.Document:
+        document = self.switches.change_policy(changes)
+        self._route()
+        self._require_obedience()
+        return document
+
     def heal(self) -> None:
         with suppress(RedisAway):  # first, since a fault may be what keeps another command waiting
             self.switches.clear_faults()
@@ -246,8 +252,7 @@ class Stack:
                     connections.require_room(self.home.state(), name, 1)
                     self.runtime.scale(name, 1)
                 self.start(name)
-            change = {f"calls.any.{name}.extracted": share}
-            self.use_policy(policies.changed(self.switches.policy(), change))
+            self.change_policy({f"calls.any.{name}.extracted": share})
 
     def _resize(self, part: str, replicas: int) -> None:
         before = {each.name for each in self.find(part)}
@@ -289,12 +294,13 @@ class Stack:
                 self.switches.set_drained(sorted(drained), False)
 
     def _route(self) -> None:
-        try:
-            document = self.switches.policy()
-        except RedisAway:
-            document = policies.default()
-        serving = policies.load(document).serving
-        self.runtime.route(serving.read_timeout, serving.write_timeout)
+        with self.home.lock("route"):  # so that the last route written is of the last policy
+            try:
+                document = self.switches.policy()
+            except RedisAway:
+                document = policies.default()
+            serving = policies.load(document).serving
+            self.runtime.route(serving.read_timeout, serving.write_timeout)
 
     def _require_obedience(self) -> None:
         if late := self._await_obedience():
@@ -325,6 +331,7 @@ class Stack:
 
     def _is_up(self) -> bool:
         with suppress(ShopError):
+            self.redis_url()  # unknown if the home was damaged while its containers ran on
             return any(each.part == "redis" and each.pid for each in self.runtime.instances())
         return False
 

@@ -47,7 +47,19 @@ class Switches:
         return {f.removeprefix(DRAINED).decode() for f in self._read() if f.startswith(DRAINED)}
 
     def set_policy(self, document: policies.Document) -> None:
-        self._write({POLICY: None if document == policies.default() else json.dumps(document)})
+        self._write({POLICY: _stored(document)})
+
+    def change_policy(self, changes: dict[str, Any]) -> policies.Document:
+        """Optimistic locking: if anyone writes meanwhile, it starts again from their policy."""
+
+        def change(transaction: Any) -> policies.Document:
+            document = policies.changed(self.policy(), changes)
+            transaction.multi()
+            _queue(transaction, {POLICY: _stored(document)})
+            return document
+
+        with _reaching_redis():
+            return dict(self._redis.transaction(change, SWITCHES, value_from_callable=True))
 
     def add_fault(self, fault: Fault) -> None:
         """It replaces any fault on the same target from the same caller."""
@@ -68,14 +80,22 @@ class Switches:
             return dict(self._redis.hgetall(SWITCHES))
 
     def _write(self, fields: Mapping[bytes, str | None]) -> None:
-        change = self._redis.pipeline().hset(SWITCHES, REVISION, secrets.token_hex(6))
-        for field, value in fields.items():
-            if value is None:
-                change.hdel(SWITCHES, field)
-            else:
-                change.hset(SWITCHES, field, value)
+        _queue(transaction := self._redis.pipeline(), fields)
         with _reaching_redis():
-            change.execute()
+            transaction.execute()
+
+
+def _queue(transaction: Any, fields: Mapping[bytes, str | None]) -> None:
+    transaction.hset(SWITCHES, REVISION, secrets.token_hex(6))
+    for field, value in fields.items():
+        if value is None:
+            transaction.hdel(SWITCHES, field)
+        else:
+            transaction.hset(SWITCHES, field, value)
+
+
+def _stored(document: policies.Document) -> str | None:
+    return None if document == policies.default() else json.dumps(document)
 
 
 @contextmanager

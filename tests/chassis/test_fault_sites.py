@@ -26,6 +26,9 @@ def check(part, stand_in=(), **fault):
         ("order", {"crash_at": "after:order.decide", "delay": 1}, "A crash takes no delay"),
         ("payment", {"error": True, "caller": "gateway"}, "Its callers: order."),
         ("postgres", {"error": True, "caller": "gateway"}, "has no caller 'gateway'"),
+        ("redis", {"error": True, "caller": "order"}, "Its callers: gateway, account."),
+        ("order", {"error": True, "share": 0}, "could never strike"),
+        ("order", {"error": True, "until": 0}, "could never strike"),
     ],
 )
 def test_a_fault_that_could_never_strike_is_refused(part, fault, reason):
@@ -46,6 +49,11 @@ def test_a_stand_in_brings_its_own_steps(tmp_path, code):
     check("review", ["python", str(script)], crash_at="after:points.award")
     with pytest.raises(ShopError):
         check("review", crash_at="after:points.award")
+
+
+@pytest.mark.parametrize("python", [["python3"], ["python", "-u"], ["python", "-X", "utf8"]])
+def test_a_service_has_its_steps_however_python_is_started(python):
+    check("review", [*python, "-m", "shop_order"], crash_at="after:payment.Charge")
 
 
 def test_every_call_that_the_shop_has_made_is_a_step(stack, staff, guest):

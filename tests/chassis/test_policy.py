@@ -1,10 +1,11 @@
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
 
 from shop_chassis.policy import CacheRules, CallRules, QueueRules, ServingRules
-from shop_lab import policies, project
+from shop_lab import fault_sites, policies, project
 from shop_lab.errors import ShopError
 from tests.clients import eventually, shop_command
 
@@ -70,6 +71,25 @@ def test_an_unwise_policy_is_allowed_with_a_warning():
     assert list(policies.warnings(policies.default())) == []
     (warning,) = policies.warnings(changed("calls.gateway.pricing.timeout=5s"))
     assert "above serving.read_timeout" in warning
+
+
+@pytest.mark.parametrize("hop", ["gateway.payment", "pricing.gateway", "order.postgres", "any.lab"])
+def test_a_rule_for_a_call_that_nobody_makes_gets_a_warning(hop):
+    real = "calls.order.pricing.attempts=3", "calls.any.mail.attempts=3"
+    (warning,) = fault_sites.unused_hops(changed(f"calls.{hop}.attempts=3", *real))
+    assert warning.startswith(f"calls.{hop} changes nothing")
+
+
+def test_changes_that_are_made_at_once_all_take_effect(stores):
+    rules = {"queue.depth": 7, "queue.concurrency": 8, "cache.entries": 9, "queue.rate": 10}
+    try:
+        with ThreadPoolExecutor() as threads:
+            list(
+                threads.map(lambda rule: stores.switches.change_policy(dict([rule])), rules.items())
+            )
+        assert stores.switches.policy() == policies.changed(policies.default(), rules)
+    finally:
+        stores.switches.set_policy(policies.default())
 
 
 @pytest.mark.parametrize("name", ["default", "naive"])

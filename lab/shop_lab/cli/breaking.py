@@ -9,7 +9,7 @@ from typer import Argument, BadParameter, Option, Typer
 
 from shop_chassis.faults import Fault
 from shop_chassis.policy import seconds
-from shop_lab import policies
+from shop_lab import fault_sites, policies
 from shop_lab.errors import ShopError
 from shop_lab.stack import Stack
 
@@ -142,18 +142,17 @@ def set_(
     changes: Annotated[list[str], Argument(help="Such as calls.gateway.pricing.timeout=5s")],
 ) -> None:
     """Change some settings of the policy in force."""
-    stack = Stack()
-    _apply(stack, policies.changed(stack.switches.policy(), policies.parse_changes(changes)))
+    _report(Stack().change_policy(policies.parse_changes(changes)))
 
 
 @policy.command()
 def use(name: Annotated[str, Argument(help="naive, default, or a YAML file.")]) -> None:
     """Replace the policy."""
-    _apply(Stack(), policies.named(name))
+    Stack().use_policy(document := policies.named(name))
+    _report(document)
 
 
-def _apply(stack: Stack, document: policies.Document) -> None:
-    for warning in policies.warnings(document):
+def _report(document: policies.Document) -> None:
+    for warning in *policies.warnings(document), *fault_sites.unused_hops(document):
         print(f"warning: {warning}", file=sys.stderr)
-    stack.use_policy(document)
     print("The policy is in force.")

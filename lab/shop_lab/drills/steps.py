@@ -100,4 +100,4 @@ class Step(Section):
         elif self.policy:
             stack.use_policy(policies.named(self.policy))
         else:
-            stack.use_policy(policies.changed(stack.switches.policy(), self.set or {}))
+            stack.change_policy(self.set or {})
