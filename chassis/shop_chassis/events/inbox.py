@@ -13,6 +13,7 @@ import math
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
+from traceback import format_tb
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
@@ -25,7 +26,7 @@ from shop_chassis.errors import Unavailable
 from shop_chassis.events import dead_letters
 from shop_chassis.events.attempt import Attempt, explain
 from shop_chassis.events.stream import Envelope
-from shop_chassis.telemetry import tracing
+from shop_chassis.telemetry import metrics, tracing
 from shop_chassis.telemetry.logs import log
 
 M = TypeVar("M", bound=Message)
@@ -108,10 +109,17 @@ class Inbox:
                 raise
             except Exception as error:
                 errors = self._errors[batch] = [*errors, explain(error)]
-                log.warning("could not apply events", count=len(batch), error=errors[-1])
+                self._report(error, len(batch))
         else:
             await self._split_or_bury(envelopes, errors[-1])
         self._errors.pop(batch, None)
+
+    def _report(self, error: Exception, count: int) -> None:
+        """Like `log.exception`, but without the whole message, in which Postgres quotes the row."""
+        cause = error.__cause__ or error
+        metrics.exceptions.labels(f"{self._producer} events", type(cause).__name__).inc()
+        frames = "".join(format_tb(cause.__traceback__))
+        log.warning("could not apply events", count=count, error=explain(error), traceback=frames)
 
     async def _split_or_bury(self, envelopes: list[Envelope], error: str) -> None:
         if len(envelopes) > 1:
