@@ -17,12 +17,14 @@ from shop_chassis import wire
 from shop_chassis.calls.rpc import Instances, RpcClient
 from shop_chassis.certificate import Certificate
 from shop_chassis.database import Database
-from shop_chassis.errors import InternalError, Unavailable
+from shop_chassis.errors import InternalError, Invalid, Unavailable
 from shop_chassis.faults import Faults
 from shop_chassis.rpc_server import RpcServer
 from shop_chassis.self_test import self_test
 from shop_chassis.telemetry import logs, tracing
 from shop_lab.setup import certificates
+from shop_payment.domain import Status
+from shop_payment.rpc import PaymentRpc
 from tests.clients import free_ports
 
 AUTHORITY_KEY, KEY = certificates.new_key(), certificates.new_key()
@@ -86,11 +88,11 @@ def issue(tmp_path):
 async def start(dependency, issue):
     opened = []
 
-    async def start(count=2, serving=None, calling=None, **rules):
+    async def start(count=2, serving=None, calling=None, replicas=None, **rules):
         payment = dependency(callee="payment", **rules)
         addresses = [f"127.0.0.1:{port}" for port in free_ports(count)]
         payment.control.addresses = {"payment": addresses}
-        replicas = [Replica() for _ in addresses]
+        replicas = replicas or [Replica() for _ in addresses]
         for replica, address in zip(replicas, addresses, strict=True):
             server = RpcServer("payment", payment.control, lambda: True)
             server.add(pb, replica, {"order": ["Void"]})
@@ -119,6 +121,31 @@ async def test_a_failing_replica_is_retried_around_and_stays_ejected(start, trou
         assert await shop.void("order") == VOIDED
         await shop.instances.run_once()  # it would pass a health probe
     assert 3 <= shop.replicas[0].calls <= 3 + (time.monotonic() - began)
+
+
+def real_payment(errors):
+    """Payment's own handlers. `errors` has what each order raises, and the others are voided."""
+
+    async def status_of(order_id):
+        if order_id in errors:
+            raise errors[order_id]
+        return Status.VOIDED
+
+    return PaymentRpc(SimpleNamespace(status_of=status_of), None)
+
+
+async def test_a_payment_replica_that_raises_on_every_item_is_ejected(start):
+    shop = await start(replicas=[real_payment({"order": ZeroDivisionError()}), real_payment({})])
+    assert [await shop.void("order") for _ in range(10)] == [VOIDED] * 10
+    assert len(shop.instances._balancer.ejected(3)) == 1
+
+
+async def test_payment_answers_unknown_for_what_is_not_the_replica_s_fault(start):
+    errors = {"poison": KeyError(), "away": Unavailable("provider", ""), "no": Invalid("no", "")}
+    shop = await start(1, replicas=[real_payment(errors)])
+    unknown = pb.PAYMENT_STATUS_UNSPECIFIED
+    assert await shop.void.many(["poison", "order"]) == [unknown, VOIDED]
+    assert [await shop.void("away"), await shop.void("no")] == [unknown, unknown]
 
 
 async def test_a_crowd_is_retried_around_it_too(start):

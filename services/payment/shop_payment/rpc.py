@@ -3,6 +3,9 @@
 The provider takes one order for each request, and may take seconds over any of them. So each runs
 as a task of its own, and a batch waits only briefly: whatever is still running is answered as
 PROCESSING, and carries on for the caller to ask after.
+
+An item that fails is answered as unknown. If a bug fails every item, the call fails, so that the
+caller tries another replica and ejects this one.
 """
 
 import asyncio
@@ -15,7 +18,7 @@ from opentelemetry.trace import SpanKind
 
 from shop.payment.v1 import payment_pb2 as pb
 from shop_chassis.calls.dependency import redoing
-from shop_chassis.errors import Unavailable
+from shop_chassis.errors import Refused, Unavailable
 from shop_chassis.tasks import spawn
 from shop_chassis.telemetry import tracing
 from shop_chassis.telemetry.logs import log
@@ -24,6 +27,7 @@ from shop_payment.provider import Provider
 from shop_payment.store import Store
 
 PATIENCE = 0.1  # seconds
+UNKNOWN = pb.PAYMENT_STATUS_UNSPECIFIED
 
 Work = Callable[[], Awaitable[Status]]
 Answer: TypeAlias = pb.PaymentStatus.ValueType
@@ -33,7 +37,7 @@ class PaymentRpc:
     def __init__(self, store: Store, provider: Provider) -> None:
         self._store = store
         self._provider = provider
-        self._running: dict[tuple[str, str], asyncio.Task[Answer]] = {}
+        self._running: dict[tuple[str, str], asyncio.Task[Answer | Exception]] = {}
 
     async def charge(self, request: pb.ChargeRequest) -> pb.ChargeResponse:
         work = [(each.order_id, partial(self._charge, each)) for each in request.charges]
@@ -76,16 +80,21 @@ class PaymentRpc:
             tasks.append(self._running[key])
         if tasks:
             await asyncio.wait(tasks, timeout=PATIENCE)
-        return [task.result() if task.done() else pb.PAYMENT_STATUS_PROCESSING for task in tasks]
+        results = [task.result() if task.done() else pb.PAYMENT_STATUS_PROCESSING for task in tasks]
+        bugs = [each for each in results if isinstance(each, Exception)]
+        if bugs and len(bugs) == len(results):
+            raise bugs[0]
+        return [UNKNOWN if isinstance(each, Exception) else each for each in results]
 
-    async def _run(self, key: tuple[str, str], work: Work, traceparent: str) -> Answer:
+    async def _run(self, key: tuple[str, str], work: Work, traceparent: str) -> Answer | Exception:
         action, order_id = key
         try:
             with tracing.resume(action, traceparent, SpanKind.INTERNAL):
                 return pb.PaymentStatus.Value(f"PAYMENT_STATUS_{(await work()).name}")
+        except Unavailable:
+            return UNKNOWN
         except Exception as error:
-            if not isinstance(error, Unavailable):
-                log.exception("the provider's answer is unusable", order_id=order_id)
-            return pb.PAYMENT_STATUS_UNSPECIFIED
+            log.exception("a payment failed", action=action, order_id=order_id)
+            return UNKNOWN if isinstance(error, Refused) else error
         finally:
             del self._running[key]
