@@ -1,8 +1,10 @@
-"""Canary analysis: do the new instances raise exceptions that the old ones do not?
+"""Canary analysis: do the new instances show symptoms that the old ones do not?
 
 Being ready shows only that a process has started. Each also counts the exceptions that it logs,
 which come from its self-test, from the few pages asked for here, and from whatever traffic there
-is. One that every old instance has raised too, as from a poison request, is not the release's.
+is. A symptom is such an exception, or one of those pages not being served. One that every old
+instance shows too, as from a poison request or an outage, is not the release's. A failed self-test
+always is, since nothing but the code can cause it.
 
 It cannot see a wrong answer, or a bug that only a request which has not come yet would reach.
 """
@@ -16,6 +18,7 @@ from shop_lab import topology
 from shop_lab.runtime import Instance, Runtime, waiting
 
 TIMEOUT = 5  # seconds
+PATIENCE = 3  # seconds for which a page is asked for again, since a busy gateway sheds some
 PAGES = ("/", "/api/v1/products")  # a gateway has no RPC handlers for a self-test to call
 
 
@@ -25,12 +28,11 @@ class Canary:
         self._old = old
         self._of_old: dict[str, set[str]] = {}
         self._new: list[Instance] = []
-        self.inherited: set[str] = set()  # raised by the new and the old alike
-        for each in old:
-            _ask_for_pages(each)
+        self._unserved = {each.name: _unserved_pages(each) for each in old}
+        self.inherited: set[str] = set()  # shown by the new and the old alike
 
     def suspects(self) -> set[str]:
-        """The old instances that raise what their siblings do not."""
+        """The old instances that fail their self-test, or show what their siblings do not."""
         usual = self._usual()
         return {name for name, kinds in self._of_old.items() if kinds - usual}
 
@@ -42,48 +44,53 @@ class Canary:
     def watch(self, new: Instance, seconds: float) -> dict[str, str]:
         """Add a new instance. Returns what is wrong with any of them so far, by name."""
         self._new.append(new)
-        _ask_for_pages(new)
+        self._unserved[new.name] = _unserved_pages(new)
         waiting.until(self._faults, seconds)
         return self._faults()
 
     def _faults(self) -> dict[str, str]:
-        raised = {each: _exceptions(each) for each in self._new}
+        shown = {each: self._symptoms(each) for each in self._new}
         usual = self._usual()
         pids = {each.name: each.pid for each in self._runtime.instances()}
         faults = {}
-        for each, kinds in raised.items():
+        for each, kinds in shown.items():
             if kinds is None or pids.get(each.name) != each.pid:
                 faults[each.name] = "stopped answering after it was ready"
             elif kinds - usual:
-                faults[each.name] = f"raises {'; '.join(sorted(kinds - usual))}"
+                faults[each.name] = "; ".join(sorted(kinds - usual, reverse=True))  # causes first
             else:
                 self.inherited |= kinds
         return faults
 
     def _usual(self) -> set[str]:
         self._read_old()
-        return set.intersection(*self._of_old.values()) if self._of_old else set()
+        common = set.intersection(*self._of_old.values()) if self._of_old else set()
+        return {each for each in common if "(self-test of " not in each}
 
     def _read_old(self) -> None:
         for each in self._old:
-            if (kinds := _exceptions(each)) is not None:
+            if (kinds := self._symptoms(each)) is not None:
                 self._of_old[each.name] = kinds
 
+    def _symptoms(self, instance: Instance) -> set[str] | None:
+        if (body := _get(instance, "/metrics.json")) is None:
+            return None
+        return {f"does not serve {page}" for page in self._unserved[instance.name]} | {
+            f"raises {labels['type']} ({labels['where']})"
+            for name, labels, _ in json.loads(body)
+            if name == "shop_exceptions_total"
+        }
 
-def _ask_for_pages(instance: Instance) -> None:
-    if instance.part in ("gateway", topology.MONOLITH):
-        for page in PAGES:
-            _get(instance, page)
 
+def _unserved_pages(instance: Instance) -> list[str]:
+    left = list(PAGES) if instance.part in ("gateway", topology.MONOLITH) else []
 
-def _exceptions(instance: Instance) -> set[str] | None:
-    if (body := _get(instance, "/metrics.json")) is None:
-        return None
-    return {
-        f"{labels['type']} ({labels['where']})"
-        for name, labels, _ in json.loads(body)
-        if name == "shop_exceptions_total"
-    }
+    def all_served() -> bool:
+        left[:] = [page for page in left if _get(instance, page) is None]
+        return not left
+
+    waiting.until(all_served, PATIENCE)
+    return left
 
 
 def _get(instance: Instance, path: str) -> bytes | None:

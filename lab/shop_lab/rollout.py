@@ -70,7 +70,7 @@ class Rollout:
         finally:
             self.tidy_up()
         for kind in sorted(canary.inherited):
-            print(f"warning: {part.name} raises {kind}, as it did before.", file=sys.stderr)
+            print(f"warning: {part.name} {kind}, as it did before.", file=sys.stderr)
 
     def tidy_up(self) -> None:
         """Start what a roll left stopped, and remove its stand-in unless nothing else serves."""

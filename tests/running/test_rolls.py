@@ -17,6 +17,12 @@ pytestmark = pytest.mark.long
 HANDLER = "services/order/shop_order/rpc.py"
 ALWAYS = "\nasync def broken(self, request): 1 / 0\nOrderRpc.place_orders = broken\n"
 ON_REAL_ORDERS = "\ndef _purchase(*_): 1 / 0\n"
+NO_PAGES = """
+async def unavailable(self, scope, receive, send):
+    await send({"type": "http.response.start", "status": 503, "headers": []})
+    await send({"type": "http.response.body"})
+Application.__call__ = unavailable
+"""
 
 
 @pytest.fixture(scope="module")
@@ -95,6 +101,37 @@ def test_a_release_that_fails_real_orders_is_stopped_and_costs_none(checkout):
         failed = checkout.shop("roll", "order", check=False)
     assert "order-2 raises ZeroDivisionError (order.v1.PlaceOrders)" in failed.stderr
     assert pids(checkout.stack) == before
+
+
+def test_a_release_whose_event_handler_raises_is_stopped(checkout):
+    code = "\nasync def broken(*_): raise RuntimeError\nORDER_EVENTS[OrderPaid] = broken\n"
+    consumers, before = "services/review/shop_review/consumers.py", pids(checkout.stack)
+    with ending_with(checkout, consumers, code), selling(checkout.stack):
+        failed = checkout.shop("roll", "review", check=False)
+    assert "review-2 raises RuntimeError (order events)" in failed.stderr
+    assert "consumers.py" in failed.stderr
+    assert pids(checkout.stack) == before
+    checkout.shop("dead-letters", "replay", "--all")
+
+
+def test_a_failed_self_test_stops_a_roll_even_if_the_old_instance_failed_it_too(checkout):
+    with ending_with(checkout, HANDLER, ALWAYS):
+        checkout.shop("kill", "order")
+        checkout.shop("start", "order")
+        before = pids(checkout.stack)
+        failed = checkout.shop("roll", "order", check=False)
+    after = pids(checkout.stack)
+    checkout.shop("roll", "order")
+    assert "order-2 raises ZeroDivisionError (self-test of PlaceOrders)" in failed.stderr
+    assert after == before
+
+
+def test_a_gateway_that_serves_no_page_and_raises_nothing_is_stopped(checkout):
+    with ending_with(checkout, "gateway/shop_gateway/app.py", NO_PAGES):
+        failed = checkout.shop("roll", "gateway", check=False)
+    assert "gateway-1 does not serve /" in failed.stderr
+    assert of(checkout, "gateway") == {"gateway-1": "stopped", "gateway-2": "ready"}
+    checkout.shop("start", "gateway")
 
 
 def test_a_broken_replica_beside_a_sound_one_fails_no_checkout(checkout):
