@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from types import SimpleNamespace
 
 import pytest
 import yaml
@@ -9,10 +10,12 @@ import yaml
 from shop.pricing.v1 import pricing_pb2 as pb
 from shop_chassis import deadline
 from shop_chassis.errors import Denied, Invalid, Unavailable
-from shop_chassis.faults import Fault
-from shop_lab import project, topology
+from shop_chassis.faults import Fault, Faults
+from shop_chassis.rpc_server import RpcServer
+from shop_lab import policies, project, topology
 from shop_lab.monolith.module import Module
 from shop_pricing.domain import Unquotable
+from tests.clients import free_ports
 from tests.contracts import wiring
 
 
@@ -37,7 +40,7 @@ async def shop():
             kinds = pb.ListCouponsRequest, pb.ListCouponsResponse
             return modules[caller].connect(pb).single("ListCoupons", *kinds)(kinds[0]())
 
-        host.call = call
+        host.call, host.modules = call, modules
         yield host
 
 
@@ -87,6 +90,46 @@ async def test_a_fault_strikes_its_own_module_alone(shop):
     shop.control.faults.active.append(Fault(target="pricing", error=True, since=time.time()))
     with pytest.raises(Unavailable, match="injected fault"):
         await shop.call()
+
+
+@pytest.mark.parametrize("trouble", ["raises", "does not answer"])
+async def test_a_broken_extracted_service_is_ejected_until_it_is_mended(shop, trouble):
+    async def answer(side):
+        return pb.ListCouponsResponse(next_cursor=side)
+
+    shop.pricing.handle = lambda _request: answer("inside")
+    outside, address = Pricing(), f"127.0.0.1:{free_ports(1)[0]}"
+    faults = Faults("pricing", "pricing-1")
+    control = SimpleNamespace(policy=shop.control.policy, faults=faults)
+    server = RpcServer("pricing", control, lambda: True)
+    server.add(pb, outside, {"gateway": ["ListCoupons"]})
+    await server.start(address, shop.modules["pricing"].certificate)
+    rules = {"extracted": 1, "backoff": "0ms", "timeout": "10s", "try_timeout": "5s"}
+    changes = {f"calls.gateway.pricing.{name}": value for name, value in rules.items()}
+    shop.control.policy = policies.load(policies.changed(policies.default(), changes))
+    shop.control.addresses["pricing"] = [address]
+    shop.modules["gateway"].connect(pb)
+    facade = shop.modules["gateway"].peers["pricing"]
+
+    async def calls_go_outside():
+        outside.handle = lambda _request: answer("outside")
+        async with asyncio.timeout(5):
+            while (await shop.call()).next_cursor != "outside":
+                await facade.run_once()
+                await asyncio.sleep(0.01)
+
+    try:
+        await calls_go_outside()
+        outside.handle = lambda _request: 1 / 0
+        if trouble == "does not answer":
+            faults.active.append(Fault(target="pricing", error=True, since=time.time()))
+        assert {(await shop.call()).next_cursor for _ in range(200)} == {"inside"}
+        assert facade._balancer.ejected(3)
+        faults.active.clear()
+        await calls_go_outside()
+    finally:
+        await facade.close()
+        await server.stop(0)
 
 
 def test_the_monolith_has_every_module_s_environment():

@@ -7,7 +7,8 @@ failing. So the caller counts failures in a row, in two ways:
 - An instance on which one method keeps failing is ejected for that method. A probe says nothing
   about that, so only a real call brings it back: one trial now and then, ever more seldom.
 
-The last instance is never ejected: a doubtful one is better than none.
+The last instance is never ejected: a doubtful one is better than none. A caller that has
+somewhere else to go sets `ejects_last`, and asks `can_take` before each call.
 """
 
 import math
@@ -44,6 +45,7 @@ E = TypeVar("E", bound=Endpoint)
 class Balancer(Generic[E]):
     def __init__(self, clock: Clock = monotonic) -> None:
         self.endpoints: list[E] = []
+        self.ejects_last = False
         self._clock = clock
         self._turn = 0
 
@@ -51,20 +53,29 @@ class Balancer(Generic[E]):
         self, method: str, eject_after: float, *, idempotent: bool, avoid: E | None = None
     ) -> E:
         """Choose the next instance. A retry passes the one that just failed as `avoid`."""
-        if len(self.endpoints) == 1:
+        if len(self.endpoints) == 1 and not self.ejects_last:
             return self.endpoints[0]
         choices = [each for each in self.endpoints if each is not avoid]
         if eject_after != math.inf:
             usable = self.usable(method, eject_after, avoid)
             if not idempotent:
                 usable = self._trusted(usable, eject_after) or usable
-            if avoid is None and (trial := self._start_trial(method, eject_after, idempotent)):
+            if avoid is None and (trial := self._due_for_trial(method, eject_after, idempotent)):
+                streak = trial.streaks[method]
+                streak.tried_at, streak.wait = self._clock(), min(2 * streak.wait, LONGEST_WAIT)
                 return trial
             choices = usable or [
                 min(choices, key=lambda e: (not e.connected(), e.failures, _failures(e, method)))
             ]
         self._turn += 1
         return choices[self._turn % len(choices)]
+
+    def can_take(self, method: str, eject_after: float, *, idempotent: bool) -> bool:
+        """Whether `pick` would find an instance that is in order, or one that is due a trial."""
+        usable = self.usable(method, eject_after, None)
+        if not idempotent:
+            usable = self._trusted(usable, eject_after)
+        return bool(usable or self._due_for_trial(method, eject_after, idempotent))
 
     def usable(self, method: str, eject_after: float, avoid: E | None) -> list[E]:
         return [
@@ -90,13 +101,13 @@ class Balancer(Generic[E]):
 
     def silent(self, eject_after: float) -> list[E]:
         """Those that a probe can bring back."""
-        if len(self.endpoints) == 1:
+        if len(self.endpoints) == 1 and not self.ejects_last:
             return []
         return [each for each in self.endpoints if each.failures >= eject_after]
 
     def ejected(self, eject_after: float) -> list[E]:
         """Those that are kept from some calls."""
-        if len(self.endpoints) == 1:
+        if len(self.endpoints) == 1 and not self.ejects_last:
             return []
         return [
             each
@@ -105,13 +116,12 @@ class Balancer(Generic[E]):
             or any(self._waits(s, s.wait, eject_after) for s in each.streaks.values())
         ]
 
-    def _start_trial(self, method: str, eject_after: float, idempotent: bool) -> E | None:
+    def _due_for_trial(self, method: str, eject_after: float, idempotent: bool) -> E | None:
         for each in self.endpoints:
             streak = each.streaks.get(method)
             if streak and streak.failures >= eject_after > each.failures and each.connected():
                 wait = streak.wait if idempotent else WAIT_IF_NOT_IDEMPOTENT
                 if not self._waits(streak, wait, eject_after):
-                    streak.tried_at, streak.wait = self._clock(), min(2 * streak.wait, LONGEST_WAIT)
                     return each
         return None
 

@@ -4,7 +4,8 @@ A call stays in the process: no socket, TLS or HTTP/2. It is still encoded, chec
 callee's `allow`, and given up at its timeout, so a module cannot tell that it has neighbours.
 
 Once the callee also runs as a service, the policy's `extracted` share of calls goes there. A retry
-always stays inside, since the new service is the less proven of the two.
+always stays inside, since the new service is the less proven of the two. So does every call
+while that service is ejected.
 """
 
 import asyncio
@@ -28,11 +29,15 @@ class Facade(Instances):
     ) -> None:
         super().__init__(dependency, "", certificate)
         self._modules = modules
+        self._balancer.ejects_last = True
 
     def prepare(
         self, path: str, body: bytes, parents: dict[int, str], *, idempotent: bool
     ) -> Try[bytes]:
-        leaves = self._balancer.endpoints and random.random() < self.dependency.rules.extracted
+        rules = self.dependency.rules
+        leaves = random.random() < rules.extracted and self._balancer.can_take(
+            path, rules.eject_after, idempotent=idempotent
+        )
         outside = [super().prepare(path, body, parents, idempotent=idempotent)] if leaves else []
 
         async def send(timeout: float) -> bytes:

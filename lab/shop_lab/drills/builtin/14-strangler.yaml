@@ -24,8 +24,9 @@ both:
   environment:
     gateway: {SHOP_PROVIDER_URL: "http://provider:8000", SHOP_SMTP_URL: "smtp://mail:1025"}
   # One call for each request, so that shares of calls can be read off.
+  # Ejection is off, since it would hide a bug as plain as this one whatever the share.
   set: {cache.ttl: 0ms, cache.single_flight: false, calls.gateway.review.batch_size: 1,
-        calls.gateway.review.batches: off}
+        calls.gateway.review.batches: off, calls.gateway.review.eject_after: off}
 off:
   label: all at once
   timeline:
