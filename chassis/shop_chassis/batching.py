@@ -37,6 +37,7 @@ class _Caller(Generic[Item, Result]):
     answer: asyncio.Future[Sequence[Result]]
     expires_at: float
     spans: Sequence[Span]
+    shared: bool  # the caller is itself a batch, so its items are not all from one trace
 
 
 def changed_nothing(error: Exception) -> bool:
@@ -73,7 +74,11 @@ class Batcher(Generic[Item, Result]):
         left = deadline.require(self.name)
         loop = asyncio.get_running_loop()
         answer: asyncio.Future[Sequence[Result]] = loop.create_future()
-        self._waiting.append(_Caller(items, answer, deadline.expires_at.get(), tracing.current()))
+        self._waiting.append(
+            _Caller(
+                items, answer, deadline.expires_at.get(), tracing.current(), tracing.shared.get()
+            )
+        )
         self._add_sender()
         if left == math.inf:
             return await answer
@@ -128,13 +133,16 @@ class Batcher(Generic[Item, Result]):
 
     async def _answer(self, batch: list[_Caller[Item, Result]]) -> None:
         items: list[Item] = []
-        spans: dict[int, Sequence[Span]] = {}
+        spans: list[Span] = []
+        item_spans: dict[int, Span] = {}
         for caller in batch:
             if caller.spans:
-                spans[len(items)] = caller.spans
+                spans += caller.spans
+                if not caller.shared:
+                    item_spans[len(items)] = caller.spans[0]
             items += caller.items
         deadline.expires_at.set(max(caller.expires_at for caller in batch))
-        tracing.enter_batch(spans)
+        tracing.enter_batch(spans, item_spans, is_shared=len(batch) > 1 or batch[0].shared)
         try:
             results = await self._send(items)
             if len(results) != len(items):

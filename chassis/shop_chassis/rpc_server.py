@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any
 
 import grpc
+from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
@@ -37,7 +38,10 @@ class Method:
         handle: Handler,
         callers: Collection[str] | None,
         control: Control,
+        *,
+        plural: bool = False,
     ) -> None:
+        self._plural = plural
         self._service = service
         self._route = route
         self._request = request
@@ -103,7 +107,10 @@ class Method:
             metrics.shed.labels(self._service, "expired").inc()
             raise Unavailable(self._service, deadline.EXPIRED)
         try:
-            response = await self._handle(self._request.FromString(body))
+            request = self._request.FromString(body)
+            if self._plural and tracing.current():
+                tracing.shared.set(any(len(items) > 1 for _, items in request.ListFields()))
+            response = await self._handle(request)
         except DecodeError:
             raise Invalid("malformed", f"That is no {self._request.__name__}.") from None
         except Unavailable as error:
@@ -139,6 +146,7 @@ class RpcServer:
                 handler_of(handlers, method.name),
                 {caller for caller, names in allow.items() if method.name in names},
                 self._control,
+                plural=is_plural(method),
             )
             for method in described.methods
         }
@@ -166,6 +174,13 @@ class RpcServer:
 
     async def _check(self, _request: HealthCheckRequest) -> HealthCheckResponse:
         return HealthCheckResponse(status="SERVING" if self._is_ready() else "NOT_SERVING")
+
+
+def is_plural(method: MethodDescriptor) -> bool:
+    return all(
+        len(message.fields) == 1 and message.fields[0].is_repeated
+        for message in (method.input_type, method.output_type)
+    )
 
 
 def handler_of(handlers: object, method: str) -> Handler:

@@ -15,7 +15,7 @@ from google.protobuf.message_factory import GetMessageClass
 
 from shop_chassis import deadline, wire
 from shop_chassis.errors import Refused, Unavailable
-from shop_chassis.rpc_server import handler_of
+from shop_chassis.rpc_server import handler_of, is_plural
 from shop_chassis.telemetry.logs import log
 
 TIME_LIMIT = 2  # seconds, for the whole contract
@@ -35,10 +35,7 @@ async def self_test(contract: ModuleType, handlers: object) -> None:
 
 def _harmless_when_empty(method: MethodDescriptor) -> bool:
     level = method.GetOptions().idempotency_level
-    plural = all(
-        len(message.fields) == 1 and message.fields[0].is_repeated
-        for message in (method.input_type, method.output_type)
-    )
     return bool(
-        level == MethodOptions.NO_SIDE_EFFECTS or (plural and level == MethodOptions.IDEMPOTENT)
+        level == MethodOptions.NO_SIDE_EFFECTS
+        or (is_plural(method) and level == MethodOptions.IDEMPOTENT)
     )

@@ -139,17 +139,19 @@ class Inbox:
             parents = tracing.batch_parents()
             async with attempt.transaction("inbox.apply") as connection:
                 unseen = await self._admit(connection, envelopes)
-                events: dict[str, list[Event[Any]]] = {name: [] for name in self._handlers}
+                # For each handler, its events by their positions in `wanted`.
+                events: dict[str, dict[int, Event[Any]]] = {name: {} for name in self._handlers}
                 for i, each in enumerate(wanted):
                     if each.id in unseen:
                         unseen.remove(each.id)  # a batch may hold one event twice
                         message = self._handlers[each.type][0].FromString(each.body)
                         event = Event(each.id, message, each.created_at, parents.get(i, ""))
-                        events[each.type].append(event)
+                        events[each.type][i] = event
                 async with attempt.handling():
                     for name, batch in events.items():
                         if batch:
-                            await self._handlers[name][1](connection, batch)
+                            with tracing.for_items(list(batch)):
+                                await self._handlers[name][1](connection, list(batch.values()))
 
     async def _admit(self, connection: Connection, envelopes: list[Envelope]) -> set[UUID]:
         """Record the events, and return the ids of those that have yet to take effect."""

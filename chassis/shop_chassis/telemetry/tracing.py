@@ -6,6 +6,7 @@ OTEL_TRACES_SAMPLER replaces that rule, and the other standard OTEL_* settings a
 
 A batch serves many traces, so it carries the span of each traced item, by the item's position.
 Work that the items share, such as one SQL statement, gets a span in each of their traces.
+It hands none of them on, since the next service would take it for the trace of one item.
 """
 
 import os
@@ -32,6 +33,8 @@ TRACES_PER_SECOND, BURST = 2, 20  # for each allowance of each process
 # One span, or within a batch one for each trace that it serves.
 _current: ContextVar[Sequence[Span]] = ContextVar("spans", default=())
 _items: ContextVar[Mapping[int, Span] | None] = ContextVar("item_spans", default=None)
+# Whether the work in hand is for several items, traced or not.
+shared: ContextVar[bool] = ContextVar("shared", default=False)
 _allowances: defaultdict[str, TokenBucket] = defaultdict(TokenBucket)
 _own_sampler = not os.getenv("OTEL_TRACES_SAMPLER")
 _tracer = trace.get_tracer("shop_chassis")
@@ -80,13 +83,13 @@ def ids() -> dict[str, str]:
 
 
 def annotate(key: str, value: str) -> None:
-    if span := _first():
+    if span := _own():
         span.set_attribute(key, value)
 
 
 def traceparent(span: Span | None = None) -> str:
-    """The W3C header for `span` or the current one, to store or send. Empty when untraced."""
-    if (span := span or _first()) is None:
+    """The W3C header for `span` or the current one, to store or send. Empty if there is none."""
+    if (span := span or _own()) is None:
         return ""
     carrier: dict[str, str] = {}
     _w3c.inject(carrier, trace.set_span_in_context(span))
@@ -112,8 +115,8 @@ def span(name: str, kind: SpanKind = SpanKind.INTERNAL) -> Scope:
 def resume(name: str, parent: str, kind: SpanKind = SpanKind.CONSUMER) -> Scope:
     """Carry on a trace from a `traceparent` that was stored or sent."""
     if not parent:
-        return _UNTRACED
-    return _active([_tracer.start_span(name, _w3c.extract({"traceparent": parent}), kind)])
+        return _for_one([]) if _current.get() else _UNTRACED
+    return _for_one([_tracer.start_span(name, _w3c.extract({"traceparent": parent}), kind)])
 
 
 @contextmanager
@@ -131,20 +134,29 @@ def resume_batch(name: str, parents: Mapping[int, str], kind: SpanKind) -> Itera
         _items.reset(token)
 
 
-def enter_batch(callers: Mapping[int, Sequence[Span]]) -> None:
-    """Be the task that sends a batch, given each traced caller's spans by its first item."""
-    _items.set({position: spans[0] for position, spans in callers.items()})
-    _current.set([each for spans in callers.values() for each in spans])
+def enter_batch(spans: Sequence[Span], items: Mapping[int, Span], *, is_shared: bool) -> None:
+    """Be the task that sends a batch, given its callers' spans and those of its items."""
+    _current.set(spans)
+    _items.set(items)
+    shared.set(is_shared)
+
+
+@contextmanager
+def for_items(positions: Sequence[int]) -> Iterator[None]:
+    """Narrow a batch to some of its items, which are numbered from 0 again."""
+    items = _items.get() or {}
+    kept = {new: items[old] for new, old in enumerate(positions) if old in items}
+    spans = [each for each in kept.values() if each.is_recording()]
+    with _set(_items, kept), _set(_current, spans), _set(shared, len(positions) > 1):
+        yield
 
 
 async def for_item(position: int, work: Awaitable[T]) -> T:
     """Await work that a batch does for one item alone, and keep it out of the others' traces."""
-    own = (_items.get() or {}).get(position)
-    token = _current.set([own] if own and own.is_recording() else [])
-    try:
+    if not _current.get():
         return await work
-    finally:
-        _current.reset(token)
+    with for_items([position]):
+        return await work
 
 
 def batch_parents() -> dict[int, str]:
@@ -154,6 +166,25 @@ def batch_parents() -> dict[int, str]:
 
 def _first() -> Span | None:
     return next(iter(_current.get()), None)
+
+
+def _own() -> Span | None:
+    return None if shared.get() else _first()
+
+
+@contextmanager
+def _set(variable: ContextVar[T], value: T) -> Iterator[None]:
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)
+
+
+@contextmanager
+def _for_one(opened: Sequence[Span]) -> Iterator[Span | None]:
+    with _set(shared, False), _active(opened) as first:
+        yield first
 
 
 @contextmanager
