@@ -92,3 +92,22 @@ def test_a_refund_that_keeps_failing_is_named_and_then_a_breach(breakable, staff
 
     breakable.heal()
     assert audit(breakable)[0] == 0
+
+
+def test_an_e_mail_that_is_put_off_is_named_and_not_waited_for(stack):
+    """The row is as the postman leaves it after a 450, two hours in."""
+    mail = sql(
+        stack,
+        """INSERT INTO notification.outgoing
+           VALUES (uuidv7(), 'reset', '', now() - interval '2h', '', now() + '30 minutes')
+           RETURNING id""",
+    )
+    try:
+        began = time.monotonic()
+        code, report = audit(stack)
+    finally:
+        sql(stack, f"DELETE FROM notification.outgoing WHERE id = '{mail}'")
+    assert time.monotonic() - began < 30
+    assert (code, report["ok"]) == (2, False)
+    assert "put off" in report["unfinished"]
+    assert any(f"{mail} is not sent yet. Its next try is at" in e for e in report["in_flight"])

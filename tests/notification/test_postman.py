@@ -201,6 +201,19 @@ async def test_an_address_put_off_for_a_day_is_given_up(database, inbox, server,
     assert "SMTP answered 452" in letter["error"]
 
 
+async def test_a_mail_that_is_put_off_can_be_given_up_as_the_docs_say(
+    database, inbox, server, new_postman
+):
+    server.answers = {"RCPT TO:<full@example.com>": "450 try later"}
+    await paid(inbox, "full@example.com", at=datetime.now(UTC) - timedelta(hours=2))
+    await drain(new_postman())
+    last_try = "UPDATE outgoing SET due_at = now(), created_at = now() - interval '1 day'"
+    queued = await database.write("test", f"{last_try} RETURNING id")
+    await drain(new_postman())
+    assert await database.read("test", "SELECT event_id AS id FROM dead_letters") == queued
+    assert await unsent(database) == 1
+
+
 @pytest.mark.parametrize(
     "event",
     [

@@ -8,7 +8,8 @@ from asyncpg import Connection, Record, UndefinedTableError
 
 from shop_lab.audit.events import about, undelivered
 
-_ORDERS = """FROM "order".orders WHERE due_at < now() + '1 minute'"""
+_DUE_SOON = "due_at < now() + '1 minute'"
+_ORDERS = f'FROM "order".orders WHERE {_DUE_SOON}'
 
 
 async def outlast(connection: Connection, seconds: float) -> str | None:
@@ -22,7 +23,11 @@ async def outlast(connection: Connection, seconds: float) -> str | None:
             if monotonic() >= give_up_at:
                 return left
             await asyncio.sleep(0.25)
-    return None
+    # Waiting would not help these, and yet they are not sent.
+    count = await _unsent(connection, before)
+    return (
+        f"{count:,} e-mails were put off by the mail server, to be tried later" if count else None
+    )
 
 
 async def orders(connection: Connection, placed_before: datetime) -> str | None:
@@ -40,9 +45,7 @@ async def events(connection: Connection, created_before: datetime) -> str | None
 
 
 async def mail(connection: Connection, created_before: datetime) -> str | None:
-    sql = "SELECT count(*) FROM notification.outgoing WHERE created_at < $1"
-    rows = await _if_started(connection, sql, created_before)
-    count = rows[0]["count"] if rows else 0
+    count = await _unsent(connection, created_before, _DUE_SOON)
     return f"{count:,} e-mails have not been sent yet" if count else None
 
 
@@ -56,7 +59,8 @@ async def oldest(connection: Connection, most: int) -> list[str]:
         {_ORDERS} ORDER BY placed_at LIMIT $1"""
     on_the_way = f"SELECT * FROM ({await undelivered(connection)}) ORDER BY created_at LIMIT $1"
     unsent = """
-        SELECT format('the "%s" e-mail %s%s is not sent yet', o.kind, id, ' of order ' || order_id)
+        SELECT format('the "%s" e-mail %s%s is not sent yet. Its next try is at %s',
+                      o.kind, id, ' of order ' || order_id, date_trunc('second', due_at))
         FROM notification.outgoing o LEFT JOIN notification.messages USING (id)
         ORDER BY o.created_at LIMIT $1"""
     return [
@@ -64,6 +68,12 @@ async def oldest(connection: Connection, most: int) -> list[str]:
         *map(_name_event, await connection.fetch(on_the_way, most)),
         *(text for (text,) in await _if_started(connection, unsent, most)),
     ]
+
+
+async def _unsent(connection: Connection, created_before: datetime, only: str = "true") -> int:
+    sql = f"SELECT count(*) FROM notification.outgoing WHERE created_at < $1 AND {only}"
+    rows = await _if_started(connection, sql, created_before)
+    return rows[0]["count"] if rows else 0
 
 
 def _name_event(row: Record) -> str:
