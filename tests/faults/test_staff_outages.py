@@ -135,3 +135,24 @@ def test_a_stock_form_sent_again_as_it_came_back_is_a_repeat(outage, clerk, staf
         guest.buy({sku: 15})
     saved = clerk.submit(page, path)
     assert (saved.status, saved.forms[path]["available"]) == (200, "5")
+
+
+@pytest.mark.parametrize("opened_blank", [True, False])
+def test_following_a_stock_forms_advice_brings_back_no_sold_unit(
+    outage,
+    clerk,  # noqa: F811
+    staff,
+    guest,
+    opened_blank,
+):
+    page = clerk.open(path := f"/staff/products/{(sku := staff.new_product(available=5))}")
+    with outage("inventory", drop_reply=True):
+        if opened_blank:
+            page = clerk.open(path)
+            assert page.forms[path]["available"] == ""
+        page = clerk.submit(page, path, available="20")
+        guest.buy({sku: 15})
+    refused = clerk.submit(page, path, **{} if opened_blank else {"name": "Edited too"})
+    form = clerk.submit(refused, path).forms[path]
+    assert (form["available"], form["name"]) == ("5", sku if opened_blank else "Edited too")
+    assert "Your earlier save may have gone through" in refused.text

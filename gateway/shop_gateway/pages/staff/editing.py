@@ -18,6 +18,7 @@ SAVED = "This was saved."
 NOT_SAVED = "This was not saved."
 UNKNOWN = "This may or may not have been saved. Save again to be sure."
 CHANGED = "This was not saved, since it has been changed meanwhile. Save again to replace that."
+RESET = "Your earlier save may have gone through. This is the present value: change it if need be."
 
 
 def new_form_id() -> str:

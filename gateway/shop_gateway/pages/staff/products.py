@@ -130,8 +130,14 @@ def _values(offer: Offer) -> dict[str, str]:
 def _refresh_stock(form: Form, stock: Stock) -> None:
     """Sales do not make the field stale, since inventory allows for them. Another edit does."""
     stale = ["available"] if str(stock.last_edit) != form.value("stock_edit") else []
+    unanswered = "sent_available" in form.typed
     if editing.refresh(form, {"available": str(stock.available)}, stale):
         form.typed["stock_edit"] = str(stock.last_edit)
+        if unanswered:
+            # The other edit may be this form's own. Saving the typed number again would then bring
+            # back the units sold since.
+            form.typed["available"] = form.present.pop("available")
+            form.errors["available"] = editing.RESET
 
 
 def _expected(form: Form, names: Collection[str]) -> Expected:
