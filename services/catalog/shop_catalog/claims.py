@@ -13,13 +13,11 @@ from asyncpg import Connection
 from shop_catalog.domain import resolve_sku
 from shop_chassis.errors import Invalid
 
-# Edits that run side by side must agree on the spelling. That of an abandoned one is let go.
+# The first spelling stays. Its edit may have written a price and stock under it, and may be resent.
 _CLAIM = """
-    INSERT INTO sku_claims AS held
+    INSERT INTO sku_claims
     SELECT lower(sku COLLATE "C"), sku, $2 FROM unnest($1::text[]) AS sku
-    ON CONFLICT (folded_sku) DO UPDATE SET edit = $2, claimed_at = now(),
-        sku = CASE WHEN held.claimed_at > now() - interval '10 s'
-                   THEN held.sku ELSE excluded.sku END
+    ON CONFLICT (folded_sku) DO UPDATE SET edit = $2
     RETURNING folded_sku, sku"""
 
 
