@@ -27,3 +27,11 @@ def test_a_late_create_in_another_case_leaves_nothing_else_to_order(outage, staf
     assert resent.status_code == 200
     (other,) = {sku, sku.upper()} - {resent.json()["sku"]}
     guest.reaches(guest.order({other: 1}).json()["order_id"], "rejected")
+
+
+def test_a_product_created_without_stock_has_none(outage, staff):  # noqa: F811
+    path = f"/staff/products/{unique('NEW')}"
+    with outage("inventory", drop_reply=True):
+        assert staff.put(path, **keyed(available=50)).status_code == 503
+    created = staff.put(path, **keyed())
+    assert (created.status_code, created.json()["available"]) == (201, 0)

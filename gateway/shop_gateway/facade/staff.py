@@ -71,9 +71,10 @@ class Staff:
             if target.exists and only_new:
                 continue
             sku = target.sku
-            if change.available is not None:
-                keep = keep_stock and target.exists
-                stock.changes.add(sku=sku, available=change.available, only_if_new=keep)
+            if not target.exists:  # even 0 is written, over what an unfinished create has left
+                stock.changes.add(sku=sku, available=change.available or 0)
+            elif change.available is not None:
+                stock.changes.add(sku=sku, available=change.available, only_if_new=keep_stock)
             if change.price_minor is not None:
                 prices.changes.add(sku=sku, price_minor=change.price_minor)
             names.changes.add(sku=sku, only_if_new=only_new, **change.texts())

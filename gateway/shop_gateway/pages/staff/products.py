@@ -59,8 +59,7 @@ def add_pages(site: Site, shop: Shop) -> None:
     async def create(visit: Visit) -> Response:
         new = visit.form.read(NewProduct)
         _check_category(visit.form, new)
-        # A blank stock is 0, whatever an earlier try that stopped half way has left.
-        change = _change(new).model_copy(update={"available": new.available or 0})
+        change = _change(new)
         key = editing.key_of(visit, new.sku, change.model_dump())
         (put,) = await shop.staff.put_products({new.sku: change}, key, only_new=True)
         if not put.created:
