@@ -39,6 +39,12 @@ async def begin_edit(
     return edit, [(found[sku] or claimed[sku.lower()], bool(found[sku])) for sku in skus]
 
 
+async def created_by_others(connection: Connection, edit: int, skus: Collection[str]) -> set[str]:
+    sql = """SELECT sku FROM products LEFT JOIN last_edits USING (sku)
+             WHERE sku = ANY($1) AND (by_field ->> 'sku')::bigint IS DISTINCT FROM $2"""
+    return {sku for (sku,) in await connection.fetch(sql, skus, edit)}
+
+
 async def spellings(connection: Connection, skus: Collection[str]) -> dict[str, list[str]]:
     """The products' SKUs that are these in some case, by their lower case."""
     sql = "SELECT sku FROM products WHERE lower(sku) = ANY($1)"

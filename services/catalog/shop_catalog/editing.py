@@ -89,6 +89,8 @@ async def put_products(database: Database, changes: Sequence[Change], edit: int 
                 raise Invalid("incomplete-product", f"The product {sku} needs a SKU and a name.")
             named.append((product.category, texts.get("category_bn", "")))
             written[sku] |= dict.fromkeys(texts, edit)
+            if known is None:
+                written[sku]["sku"] = edit  # written once, so it tells which edit made the product
         category_ids = await categories.ensure(connection, named)
         if changed := [product for sku, product in after.items() if product != before.get(sku)]:
             await _save(connection, changed, category_ids)

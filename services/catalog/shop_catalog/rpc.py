@@ -5,7 +5,7 @@ import asyncio
 from asyncpg import Record
 
 from shop.catalog.v1 import catalog_pb2 as pb
-from shop_catalog.claims import begin_edit
+from shop_catalog.claims import begin_edit, created_by_others
 from shop_catalog.domain import Change
 from shop_catalog.editing import put_products, take_turn
 from shop_catalog.search.finder import Finder
@@ -79,7 +79,12 @@ class CatalogRpc:
                 return pb.BeginEditResponse(edit=edit, targets=targets)
 
             key = request.idempotency_key
-            return await once(connection, key, request, pb.BeginEditResponse, begin)
+            begun = await once(connection, key, request, pb.BeginEditResponse, begin)
+            # A repeat gets the first answer, but what was new then may be on sale by now.
+            if new := {target.sku: target for target in begun.targets if not target.exists}:
+                for sku in await created_by_others(connection, begun.edit, list(new)):
+                    new[sku].exists = True
+            return begun
 
     async def put_products(self, request: pb.PutProductsRequest) -> pb.PutProductsResponse:
         changes = [_change(each) for each in request.changes]

@@ -385,7 +385,7 @@ class BeginEditRequest(_message.Message):
     DIGEST_FIELD_NUMBER: _builtins.int
     ITEMS_FIELD_NUMBER: _builtins.int
     idempotency_key: _builtins.str
-    """A request that comes again with this key gets the first answer, and changes nothing."""
+    """A request that comes again with this key gets the first number, and changes nothing."""
     digest: _builtins.bytes
     """Of the whole edit, prices and stock included, so that a key cannot be used for another."""
     @_builtins.property
@@ -418,6 +418,7 @@ class BeginEditResponse(_message.Message):
         sku: _builtins.str
         """As the shop spells it."""
         exists: _builtins.bool
+        """Whether another edit has created it. A repeat reads this afresh."""
         def __init__(
             self,
             *,
