@@ -57,6 +57,14 @@ def test_a_tab_from_before_the_coupon_hears_that_the_cart_was_ordered(visitor, s
     assert "already ordered with other details" in visitor.pay(form).text
 
 
+def test_a_tab_with_other_products_is_not_told_that_they_were_ordered(visitor, staff, sku, form):
+    visitor.fill("/cart", f"/cart/set/{sku}", quantity="0")
+    visitor.add(staff.new_product())
+    visitor.pay()
+    page = visitor.pay(form)
+    assert (page.status, "The cart has changed." in page.text) == (409, True)
+
+
 def test_tabs_at_the_same_instant_pay_once_and_only_the_winners_are_thanked(visitor, stack, form):
     addresses = ["Mirpur", "Mirpur", "Sylhet", "Sylhet"]
     with ThreadPoolExecutor(4) as threads:

@@ -135,7 +135,8 @@ function steps.edit(name, ...)
     outcome = edits[name](...) or 'ok'
     if outcome == 'no room' or outcome == 'too many' then return outcome end
     redis.call('HDEL', cart, '#last-checkout')
-    save(request.revision)
+    local same_lines = name == 'coupon' and redis.call('HGET', cart, '#revision') or ''
+    save(same_lines:sub(1, 16) .. request.revision)
     redis.call('SET', mark, outcome, 'EX', MARK_LASTS)
     return outcome
 end

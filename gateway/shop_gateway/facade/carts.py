@@ -3,6 +3,9 @@
 Every change is safe to repeat, whatever came in between. An edit leaves a mark under the revision
 that its caller picked, and a repeat finds that mark and stops. A checkout is noted in the cart
 before its order is placed, and settling it removes the note, so it is settled once.
+
+A revision's first 16 digits change only when the shopper edits the lines. A coupon or a checkout
+keeps them and adds 16 of its own.
 """
 
 import hashlib
@@ -58,7 +61,11 @@ class Attempt:
 
     def successor(self) -> "Attempt":
         """The cart's revision after this checkout, if nothing else changes it."""
-        return Attempt(self.payer_id, hashlib.sha256(self.revision.encode()).hexdigest()[:16])
+        ending = hashlib.sha256(self.revision.encode()).hexdigest()[:16]
+        return Attempt(self.payer_id, self.revision[:16] + ending)
+
+    def has_lines_of(self, other: "Attempt") -> bool:
+        return self.revision[:16] == other.revision[:16]
 
 
 @dataclass(slots=True)

@@ -105,7 +105,7 @@ class Checkout:
             return cart.units
         if order := await self._orders.by_key(attempt.payer_id, attempt.key):
             return {line.sku: line.quantity for line in order.lines}
-        raise await self._too_late(await self._settle_all(session, cart))
+        raise await self._too_late(attempt, await self._settle_all(session, cart))
 
     async def _place(
         self, session: Session, attempt: Attempt, units: Mapping[str, int], payment: Payment
@@ -129,13 +129,16 @@ class Checkout:
                 raise
         if order := await self._orders.by_key(attempt.payer_id, attempt.key):
             return await self._orders.follow(order), False
-        raise await self._too_late(await self._carts.get(session))
+        raise await self._too_late(attempt, await self._carts.get(session))
 
-    async def _too_late(self, cart: Cart) -> Conflict:
+    async def _too_late(self, attempt: Attempt, cart: Cart) -> Conflict:
         """Why a revision that made no order can no longer be paid for."""
         last = None if cart.units else cart.emptied_by
-        order = await self._orders.by_key(last.payer_id, last.key) if last else None
-        return AlreadyOrdered(order) if order else CartChanged(cart)
+        if last and last.has_lines_of(attempt):
+            order = await self._orders.by_key(last.payer_id, last.key)
+            if order:
+                return AlreadyOrdered(order)
+        return CartChanged(cart)
 
     async def _settle_all(self, session: Session, cart: Cart) -> Cart:
         attempts = cart.unknown + cart.pending
