@@ -196,3 +196,22 @@ def test_a_checkout_that_made_no_order_is_settled_by_reading_and_can_be_paid_aga
     eventually(lambda: guest.get("/cart").json()["degraded"] == [], 15)
     assert answered(lambda: guest.post("/cart/checkout", json=form)).is_success
     assert sold(staff, ghee) == ["paid"]
+
+
+@pytest.mark.parametrize("looks_at_the_cart", [False, True])
+def test_a_guests_checkout_resent_after_signing_in_is_the_same_order(
+    breakable, staff, guest, ghee, looks_at_the_cart
+):
+    form = payment(put(guest, ghee))
+    breakable.inject(LOST_REPLY)
+    assert guest.post("/cart/checkout", json=form).status_code == 503
+    breakable.heal()
+    assert sold(staff, ghee) == ["paid"]
+    guest.sign_up()
+    if looks_at_the_cart:
+        eventually(lambda: guest.get("/cart").json()["earlier_orders"])
+    resent = answered(lambda: guest.post("/cart/checkout", json=form))
+    assert resent.status_code == 201
+    other = answered(lambda: guest.post("/cart/checkout", json=form | {"address": "Sylhet"}))
+    assert problem(other) == (409, "already-ordered")
+    assert [order["id"] for order in guest.get("/orders").json()["items"]] == [resent.json()["id"]]

@@ -79,6 +79,10 @@ class Cart:
     emptied_by: Attempt | None = None
     in_flight: bool = False  # a request to pay for it may still be running
 
+    def attempt_at(self, revision: str) -> Attempt | None:
+        noted = *self.unknown, *self.pending, self.emptied_by
+        return next((each for each in noted if each and each.revision == revision), None)
+
 
 class Carts:
     def __init__(self, redis: Commands, quota: Quota = QUOTA) -> None:

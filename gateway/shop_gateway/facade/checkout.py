@@ -82,7 +82,7 @@ class Checkout:
         """The order may be pending, paid or rejected. A rejected one leaves the cart as it was."""
         attempt = Attempt(session.customer_id, payment.revision)
         while True:
-            units = await self._begin(session, attempt)
+            attempt, units = await self._begin(session, attempt)
             order, is_ours = await self._place(session, attempt, units, payment)
             if is_ours or order.status != "rejected":
                 break
@@ -95,16 +95,18 @@ class Checkout:
             raise AlreadyOrdered(order)
         return order
 
-    async def _begin(self, session: Session, attempt: Attempt) -> Mapping[str, int]:
-        """The lines to order: the cart's, or those of the order that this attempt has made."""
+    async def _begin(self, session: Session, attempt: Attempt) -> tuple[Attempt, Mapping[str, int]]:
+        """The attempt to go on with, and its lines: the cart's, or those of the order it made."""
         cart = await self._carts.begin_checkout(session, attempt)
+        # A guest who has signed in since the first try is still the payer of that try's order.
+        first_try = cart.attempt_at(attempt.revision) or attempt
         if attempt not in cart.unknown and cart.unknown:
             await self._settle_all(session, cart)
             cart = await self._carts.begin_checkout(session, attempt)
         if attempt in cart.unknown and cart.revision == attempt.revision:
-            return cart.units
-        if order := await self._orders.by_key(attempt.payer_id, attempt.key):
-            return {line.sku: line.quantity for line in order.lines}
+            return attempt, cart.units
+        if order := await self._orders.by_key(first_try.payer_id, first_try.key):
+            return first_try, {line.sku: line.quantity for line in order.lines}
         raise await self._too_late(attempt, await self._settle_all(session, cart))
 
     async def _place(
