@@ -21,6 +21,8 @@ calls:
       pages: [{products: [*tea]}, {next_cursor: <any>}]
   - of: catalog.v1.ListCategories
     reads: {categories: [*category]}
+  - of: catalog.v1.ListSkuTwins
+    reads: {}
   - of: catalog.v1.BeginEdit
     sends: {idempotency_key: $new_id, items: [{sku: $tea}]}
     reads: {edit: <any>, targets: [{sku: $tea, exists: true}]}

@@ -51,3 +51,14 @@ async def test_twins_that_are_stored_round_trip_and_no_new_ones_are_made(stack, 
     assert shows(staff, lower, name="Edited", price_minor=200)
     assert shows(staff, upper, name=lower, price_minor=100)
     assert staff.buy({upper: 1, lower: 2})["subtotal_minor"] == 500
+
+    new = unique("TEST")
+    rows = HEADER + "".join(f"{new}-{n},Tea,,1,1\n" for n in range(100))
+    file.write_text(f"{rows}{upper.title()},Neither,,1,1\n")
+    for option in "--set-stock", "--check":
+        refused = shop_command(stack.home, "import", file, option, check=False)
+        assert f"row 102, sku: '{upper.title()}' could mean {upper} or {lower}" in refused.stderr
+    assert staff.get(f"/products/{new}-0").status_code == 404
+    file.write_text(f"{rows}{upper},Corrected,,1,1\n")
+    shop_command(stack.home, "import", file, "--set-stock")
+    assert shows(staff, upper, name="Corrected")

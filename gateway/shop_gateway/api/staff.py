@@ -29,6 +29,11 @@ class Counts:
 
 
 @dataclass
+class SkuTwins:
+    skus: list[str]
+
+
+@dataclass
 class Coupon:
     code: str
     percent_off: int
@@ -111,6 +116,11 @@ def add_routes(app: FastAPI, shop: Shop) -> None:
         )
         created = sum(put.created for put in done)
         return answer(Counts(created, len(done) - created))
+
+    @app.get(STAFF + "/sku-twins", **gives(SkuTwins))
+    async def list_sku_twins(_: StaffMember) -> Response:
+        """The SKUs that differ from another only in case, and so must be spelled exactly."""
+        return answer(SkuTwins(await shop.staff.sku_twins()))
 
     @app.get(STAFF + "/coupons", **gives(CouponPage))
     async def list_coupons(_: StaffMember, cursor: fields.Cursor = "") -> Response:

@@ -45,6 +45,9 @@ class Staff:
         self._put = names.single(
             "PutProducts", catalog.PutProductsRequest, catalog.PutProductsResponse
         )
+        self._list_twins = names.single(
+            "ListSkuTwins", catalog.ListSkuTwinsRequest, catalog.ListSkuTwinsResponse
+        )
         self._get_price = prices.plural("GetPrices", str, pricing.Price)
         self._set_prices = prices.single(
             "SetPrices", pricing.SetPricesRequest, pricing.SetPricesResponse
@@ -53,6 +56,9 @@ class Staff:
         self._set_stock = stock.single(
             "SetStock", inventory.SetStockRequest, inventory.SetStockResponse
         )
+
+    async def sku_twins(self) -> list[str]:
+        return list((await self._list_twins(catalog.ListSkuTwinsRequest())).skus)
 
     async def put_products(
         self,

@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import ExitStack, nullcontext
-from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -30,35 +29,27 @@ def import_products(
     from rich.console import Console
     from rich.progress import track
 
-    from shop_lab.goods.client import Client, signed_in
+    from shop_lab.goods.client import signed_in
     from shop_lab.goods.reading import read
     from shop_lab.goods.upload import resumable_run, upload
 
     with ExitStack() as opened:
-
-        @cache
-        def client() -> Client:
-            """Signs in on first use, since checking most files needs no shop."""
+        try:
             stack = _running()
-            return opened.enter_context(signed_in(stack.url("shop"), stack.staff()))
-
-        def in_shop(sku: str) -> bool:
-            try:
-                shop = client()
-            except ShopError:
-                if check:
-                    return False
+            shop = opened.enter_context(signed_in(stack.url("shop"), stack.staff()))
+            twins = shop.call("GET", "/staff/sku-twins")["skus"]
+        except ShopError:
+            if not check:
                 raise
-            return shop.has_product(sku)
-
-        products = opened.enter_context(read(file, in_shop))
+            twins = []  # all else can be checked without a shop
+        products = opened.enter_context(read(file, twins))
         if products.ignored_columns:
             ignored = ", ".join(map(repr, products.ignored_columns))
             print(f"Ignored columns: {ignored}.", file=sys.stderr)
         if check:
             print(f"{_products(products.count)}, and no mistakes.")
             return
-        shop, console = client(), Console(stderr=True)
+        console = Console(stderr=True)
         tracked = track(
             products,
             "Importing",

@@ -23,10 +23,6 @@ class _Outage(Exception):
     """No answer, or one made of fallbacks."""
 
 
-class _NotFound(ShopError):
-    pass
-
-
 class Client:
     def __init__(self, http: httpx.Client, patience: float) -> None:
         self._http = http
@@ -45,14 +41,6 @@ class Client:
                     raise ShopError(f"Gave up after {self._patience:g} s. {outage}") from None
                 time.sleep(PAUSE)
 
-    def has_product(self, sku: str) -> bool:
-        """In exactly this spelling."""
-        try:
-            self.call("GET", f"/products/{sku}")
-        except _NotFound:
-            return False
-        return True
-
     def _try(self, method: str, path: str, options: dict[str, Any]) -> Any:
         try:
             response = self._http.request(method, path, **options)
@@ -61,8 +49,7 @@ class Client:
         if response.status_code in OUTAGES:
             raise _Outage(_reason(response))
         if not response.is_success:
-            refusal = _NotFound if response.status_code == 404 else ShopError
-            raise refusal(f"The shop refused {method} {path}: {_reason(response)}")
+            raise ShopError(f"The shop refused {method} {path}: {_reason(response)}")
         answer = response.json()
         if degraded := answer.get("degraded"):
             raise _Outage(f"The shop has no answer from {' or '.join(degraded)}.")

@@ -5,7 +5,7 @@ does not grow with the file, and what is sent is what was checked.
 """
 
 import sqlite3
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -40,13 +40,15 @@ class _Product(ProductChange):
 class ProductFile:
     """Iterate over it for each SKU and its change, in the file's order."""
 
-    def __init__(self, checked: sqlite3.Connection, in_shop: Callable[[str], bool]) -> None:
+    def __init__(self, checked: sqlite3.Connection, twins: Iterable[str]) -> None:
         self.count = 0
         self.ignored_columns: list[str] = []
         self._checked = checked
         self._mistakes: list[str] = []
         self._mistake_count = 0
-        self._in_shop = in_shop
+        self._twins: dict[str, list[str]] = {}  # by their lower case
+        for sku in twins:
+            self._twins.setdefault(sku.lower(), []).append(sku)
         checked.execute("CREATE TABLE products (row INTEGER PRIMARY KEY, sku TEXT, change)")
         checked.execute("CREATE INDEX products_by_sku ON products (sku COLLATE NOCASE)")
 
@@ -84,12 +86,15 @@ class ProductFile:
                 self._note(f"row {row}, {column}: {_shown(by_column[column])} {causes[column]}.")
 
     def _keep(self, row: int, sku: str, change: Change) -> str | None:
-        """Returns why not, if an earlier row is the same product."""
+        """Returns why not, if the SKU is ambiguous or an earlier row is the same product."""
+        twins = self._twins.get(sku.lower())
+        if twins and sku not in twins:
+            return f"could mean {' or '.join(twins)}: spell it as one of them"
         same = "SELECT row, sku FROM products WHERE sku = ? COLLATE NOCASE"
         for first, spelling in self._checked.execute(same, [sku]).fetchall():
             if spelling == sku:
                 return f"is also in row {first}"
-            if not (self._in_shop(spelling) and self._in_shop(sku)):
+            if not twins:
                 return f"is also in row {first}, as {spelling!r}: case does not tell SKUs apart"
         insert = "INSERT INTO products VALUES (?, ?, ?)"
         self._checked.execute(insert, (row, sku, orjson.dumps(change)))
@@ -103,13 +108,13 @@ class ProductFile:
 
 
 @contextmanager
-def read(path: Path, in_shop: Callable[[str], bool] = lambda _: False) -> Iterator[ProductFile]:
+def read(path: Path, twins: Iterable[str] = ()) -> Iterator[ProductFile]:
     """Raises ShopError, with the row, column and cause of each mistake.
 
-    Two SKUs that differ only in case are a mistake, unless both are `in_shop` already.
+    Two SKUs that differ only in case are a mistake, unless they are among the shop's `twins`.
     """
     with closing(sqlite3.connect("")) as checked:  # "" is a file that goes when it is closed
-        products = ProductFile(checked, in_shop)
+        products = ProductFile(checked, twins)
         products.load(path)
         yield products
 

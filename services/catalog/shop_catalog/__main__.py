@@ -10,7 +10,7 @@ from shop_chassis.service import Service
 def wire(service: Service) -> None:
     database = service.database(Path(__file__).parent / "migrations")
     shoppers = ["GetProducts", "SearchProducts", "ListCategories", "GetBoughtTogether"]
-    gateway = [*shoppers, "ListChanges", "BeginEdit", "PutProducts"]
+    gateway = [*shoppers, "ListChanges", "ListSkuTwins", "BeginEdit", "PutProducts"]
     service.serve(
         catalog_pb2,
         CatalogRpc(database, service.change_log(database)),

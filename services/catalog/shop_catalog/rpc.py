@@ -67,6 +67,9 @@ class CatalogRpc:
         found = await self._store.companions(list(request.skus))
         return pb.GetBoughtTogetherResponse(companions=(pb.Companions(skus=skus) for skus in found))
 
+    async def list_sku_twins(self, _: pb.ListSkuTwinsRequest) -> pb.ListSkuTwinsResponse:
+        return pb.ListSkuTwinsResponse(skus=await self._store.sku_twins())
+
     async def begin_edit(self, request: pb.BeginEditRequest) -> pb.BeginEditResponse:
         skus = [item.sku for item in request.items]
         complete = {item.sku for item in request.items if item.complete}

@@ -35,6 +35,15 @@ class Store:
                ORDER BY id""",
         )
 
+    async def sku_twins(self) -> list[str]:
+        rows = await self._database.read(
+            "product.twins",
+            """SELECT sku FROM products WHERE lower(sku) IN (
+                   SELECT lower(sku) FROM products GROUP BY 1 HAVING count(*) > 1)
+               ORDER BY sku""",
+        )
+        return [sku for (sku,) in rows]
+
     async def companions(self, skus: Sequence[str]) -> list[list[str]]:
         rows = await self._database.read(
             "pair.read",

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dshop/catalog/v1/catalog.proto\x12\x0fshop.catalog.v1\"7\n\x08\x43\x61tegory\x12\x0c\n\x04slug\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07name_bn\x18\x03 \x01(\t\"\xa0\x01\n\x07Product\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07name_bn\x18\x03 \x01(\t\x12+\n\x08\x63\x61tegory\x18\x04 \x01(\x0b\x32\x19.shop.catalog.v1.Category\x12\x13\n\x0b\x64\x65scription\x18\x05 \x01(\t\x12\x16\n\x0e\x64\x65scription_bn\x18\x06 \x01(\t\x12\x0f\n\x07picture\x18\x07 \x01(\t\"\"\n\x12GetProductsRequest\x12\x0c\n\x04skus\x18\x01 \x03(\t\"A\n\x13GetProductsResponse\x12*\n\x08products\x18\x01 \x03(\x0b\x32\x18.shop.catalog.v1.Product\"\xd5\x01\n\x06Search\x12\r\n\x05words\x18\x01 \x01(\t\x12\x10\n\x08\x63\x61tegory\x18\x02 \x01(\t\x12\x1c\n\x0fmin_price_minor\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x1c\n\x0fmax_price_minor\x18\x04 \x01(\x03H\x01\x88\x01\x01\x12#\n\x04sort\x18\x05 \x01(\x0e\x32\x15.shop.catalog.v1.Sort\x12\x0e\n\x06\x63ursor\x18\x06 \x01(\t\x12\x11\n\tpage_size\x18\x07 \x01(\x05\x42\x12\n\x10_min_price_minorB\x12\n\x10_max_price_minor\"N\n\x0bProductPage\x12*\n\x08products\x18\x01 \x03(\x0b\x32\x18.shop.catalog.v1.Product\x12\x13\n\x0bnext_cursor\x18\x02 \x01(\t\"B\n\x15SearchProductsRequest\x12)\n\x08searches\x18\x01 \x03(\x0b\x32\x17.shop.catalog.v1.Search\"E\n\x16SearchProductsResponse\x12+\n\x05pages\x18\x01 \x03(\x0b\x32\x1c.shop.catalog.v1.ProductPage\"\x17\n\x15ListCategoriesRequest\"G\n\x16ListCategoriesResponse\x12-\n\ncategories\x18\x01 \x03(\x0b\x32\x19.shop.catalog.v1.Category\"\x1a\n\nCompanions\x12\x0c\n\x04skus\x18\x01 \x03(\t\"(\n\x18GetBoughtTogetherRequest\x12\x0c\n\x04skus\x18\x01 \x03(\t\"L\n\x19GetBoughtTogetherResponse\x12/\n\ncompanions\x18\x01 \x03(\x0b\x32\x1b.shop.catalog.v1.Companions\"\x99\x01\n\x10\x42\x65ginEditRequest\x12\x17\n\x0fidempotency_key\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\x0c\x12\x35\n\x05items\x18\x03 \x03(\x0b\x32&.shop.catalog.v1.BeginEditRequest.Item\x1a%\n\x04Item\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x10\n\x08\x63omplete\x18\x02 \x01(\x08\"\x84\x01\n\x11\x42\x65ginEditResponse\x12\x0c\n\x04\x65\x64it\x18\x01 \x01(\x03\x12:\n\x07targets\x18\x02 \x03(\x0b\x32).shop.catalog.v1.BeginEditResponse.Target\x1a%\n\x06Target\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x0e\n\x06\x65xists\x18\x02 \x01(\x08\"\xaa\x03\n\rProductChange\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x11\n\x04name\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07name_bn\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08\x63\x61tegory\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x0b\x63\x61tegory_bn\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x18\n\x0b\x64\x65scription\x18\x06 \x01(\tH\x04\x88\x01\x01\x12\x1b\n\x0e\x64\x65scription_bn\x18\x07 \x01(\tH\x05\x88\x01\x01\x12\x14\n\x07picture\x18\x08 \x01(\tH\x06\x88\x01\x01\x12\x13\n\x0bonly_if_new\x18\t \x01(\x08\x12>\n\x08\x65xpected\x18\n \x03(\x0b\x32,.shop.catalog.v1.ProductChange.ExpectedEntry\x1a/\n\rExpectedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_nameB\n\n\x08_name_bnB\x0b\n\t_categoryB\x0e\n\x0c_category_bnB\x0e\n\x0c_descriptionB\x11\n\x0f_description_bnB\n\n\x08_picture\"S\n\x12PutProductsRequest\x12/\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1e.shop.catalog.v1.ProductChange\x12\x0c\n\x04\x65\x64it\x18\x02 \x01(\x03\"&\n\x13PutProductsResponse\x12\x0f\n\x07\x63reated\x18\x01 \x03(\x08\"$\n\x12ListChangesRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\"7\n\x13ListChangesResponse\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12\x10\n\x08subjects\x18\x02 \x03(\t*q\n\x04Sort\x12\x14\n\x10SORT_UNSPECIFIED\x10\x00\x12\r\n\tSORT_NAME\x10\x01\x12\x18\n\x14SORT_PRICE_ASCENDING\x10\x02\x12\x19\n\x15SORT_PRICE_DESCENDING\x10\x03\x12\x0f\n\x0bSORT_NEWEST\x10\x04\x32\xc7\x05\n\x0e\x43\x61talogService\x12]\n\x0bGetProducts\x12#.shop.catalog.v1.GetProductsRequest\x1a$.shop.catalog.v1.GetProductsResponse\"\x03\x90\x02\x01\x12\x66\n\x0eSearchProducts\x12&.shop.catalog.v1.SearchProductsRequest\x1a\'.shop.catalog.v1.SearchProductsResponse\"\x03\x90\x02\x01\x12\x66\n\x0eListCategories\x12&.shop.catalog.v1.ListCategoriesRequest\x1a\'.shop.catalog.v1.ListCategoriesResponse\"\x03\x90\x02\x01\x12o\n\x11GetBoughtTogether\x12).shop.catalog.v1.GetBoughtTogetherRequest\x1a*.shop.catalog.v1.GetBoughtTogetherResponse\"\x03\x90\x02\x01\x12W\n\tBeginEdit\x12!.shop.catalog.v1.BeginEditRequest\x1a\".shop.catalog.v1.BeginEditResponse\"\x03\x90\x02\x02\x12]\n\x0bPutProducts\x12#.shop.catalog.v1.PutProductsRequest\x1a$.shop.catalog.v1.PutProductsResponse\"\x03\x90\x02\x02\x12]\n\x0bListChanges\x12#.shop.catalog.v1.ListChangesRequest\x1a$.shop.catalog.v1.ListChangesResponse\"\x03\x90\x02\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dshop/catalog/v1/catalog.proto\x12\x0fshop.catalog.v1\"7\n\x08\x43\x61tegory\x12\x0c\n\x04slug\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07name_bn\x18\x03 \x01(\t\"\xa0\x01\n\x07Product\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x0c\n\x04name\x18\x02 \x01(\t\x12\x0f\n\x07name_bn\x18\x03 \x01(\t\x12+\n\x08\x63\x61tegory\x18\x04 \x01(\x0b\x32\x19.shop.catalog.v1.Category\x12\x13\n\x0b\x64\x65scription\x18\x05 \x01(\t\x12\x16\n\x0e\x64\x65scription_bn\x18\x06 \x01(\t\x12\x0f\n\x07picture\x18\x07 \x01(\t\"\"\n\x12GetProductsRequest\x12\x0c\n\x04skus\x18\x01 \x03(\t\"A\n\x13GetProductsResponse\x12*\n\x08products\x18\x01 \x03(\x0b\x32\x18.shop.catalog.v1.Product\"\xd5\x01\n\x06Search\x12\r\n\x05words\x18\x01 \x01(\t\x12\x10\n\x08\x63\x61tegory\x18\x02 \x01(\t\x12\x1c\n\x0fmin_price_minor\x18\x03 \x01(\x03H\x00\x88\x01\x01\x12\x1c\n\x0fmax_price_minor\x18\x04 \x01(\x03H\x01\x88\x01\x01\x12#\n\x04sort\x18\x05 \x01(\x0e\x32\x15.shop.catalog.v1.Sort\x12\x0e\n\x06\x63ursor\x18\x06 \x01(\t\x12\x11\n\tpage_size\x18\x07 \x01(\x05\x42\x12\n\x10_min_price_minorB\x12\n\x10_max_price_minor\"N\n\x0bProductPage\x12*\n\x08products\x18\x01 \x03(\x0b\x32\x18.shop.catalog.v1.Product\x12\x13\n\x0bnext_cursor\x18\x02 \x01(\t\"B\n\x15SearchProductsRequest\x12)\n\x08searches\x18\x01 \x03(\x0b\x32\x17.shop.catalog.v1.Search\"E\n\x16SearchProductsResponse\x12+\n\x05pages\x18\x01 \x03(\x0b\x32\x1c.shop.catalog.v1.ProductPage\"\x17\n\x15ListCategoriesRequest\"G\n\x16ListCategoriesResponse\x12-\n\ncategories\x18\x01 \x03(\x0b\x32\x19.shop.catalog.v1.Category\"\x1a\n\nCompanions\x12\x0c\n\x04skus\x18\x01 \x03(\t\"(\n\x18GetBoughtTogetherRequest\x12\x0c\n\x04skus\x18\x01 \x03(\t\"L\n\x19GetBoughtTogetherResponse\x12/\n\ncompanions\x18\x01 \x03(\x0b\x32\x1b.shop.catalog.v1.Companions\"\x15\n\x13ListSkuTwinsRequest\"$\n\x14ListSkuTwinsResponse\x12\x0c\n\x04skus\x18\x01 \x03(\t\"\x99\x01\n\x10\x42\x65ginEditRequest\x12\x17\n\x0fidempotency_key\x18\x01 \x01(\t\x12\x0e\n\x06\x64igest\x18\x02 \x01(\x0c\x12\x35\n\x05items\x18\x03 \x03(\x0b\x32&.shop.catalog.v1.BeginEditRequest.Item\x1a%\n\x04Item\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x10\n\x08\x63omplete\x18\x02 \x01(\x08\"\x84\x01\n\x11\x42\x65ginEditResponse\x12\x0c\n\x04\x65\x64it\x18\x01 \x01(\x03\x12:\n\x07targets\x18\x02 \x03(\x0b\x32).shop.catalog.v1.BeginEditResponse.Target\x1a%\n\x06Target\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x0e\n\x06\x65xists\x18\x02 \x01(\x08\"\xaa\x03\n\rProductChange\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x11\n\x04name\x18\x02 \x01(\tH\x00\x88\x01\x01\x12\x14\n\x07name_bn\x18\x03 \x01(\tH\x01\x88\x01\x01\x12\x15\n\x08\x63\x61tegory\x18\x04 \x01(\tH\x02\x88\x01\x01\x12\x18\n\x0b\x63\x61tegory_bn\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x18\n\x0b\x64\x65scription\x18\x06 \x01(\tH\x04\x88\x01\x01\x12\x1b\n\x0e\x64\x65scription_bn\x18\x07 \x01(\tH\x05\x88\x01\x01\x12\x14\n\x07picture\x18\x08 \x01(\tH\x06\x88\x01\x01\x12\x13\n\x0bonly_if_new\x18\t \x01(\x08\x12>\n\x08\x65xpected\x18\n \x03(\x0b\x32,.shop.catalog.v1.ProductChange.ExpectedEntry\x1a/\n\rExpectedEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x07\n\x05_nameB\n\n\x08_name_bnB\x0b\n\t_categoryB\x0e\n\x0c_category_bnB\x0e\n\x0c_descriptionB\x11\n\x0f_description_bnB\n\n\x08_picture\"S\n\x12PutProductsRequest\x12/\n\x07\x63hanges\x18\x01 \x03(\x0b\x32\x1e.shop.catalog.v1.ProductChange\x12\x0c\n\x04\x65\x64it\x18\x02 \x01(\x03\"&\n\x13PutProductsResponse\x12\x0f\n\x07\x63reated\x18\x01 \x03(\x08\"$\n\x12ListChangesRequest\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\"7\n\x13ListChangesResponse\x12\x0e\n\x06\x63ursor\x18\x01 \x01(\t\x12\x10\n\x08subjects\x18\x02 \x03(\t*q\n\x04Sort\x12\x14\n\x10SORT_UNSPECIFIED\x10\x00\x12\r\n\tSORT_NAME\x10\x01\x12\x18\n\x14SORT_PRICE_ASCENDING\x10\x02\x12\x19\n\x15SORT_PRICE_DESCENDING\x10\x03\x12\x0f\n\x0bSORT_NEWEST\x10\x04\x32\xa9\x06\n\x0e\x43\x61talogService\x12]\n\x0bGetProducts\x12#.shop.catalog.v1.GetProductsRequest\x1a$.shop.catalog.v1.GetProductsResponse\"\x03\x90\x02\x01\x12\x66\n\x0eSearchProducts\x12&.shop.catalog.v1.SearchProductsRequest\x1a\'.shop.catalog.v1.SearchProductsResponse\"\x03\x90\x02\x01\x12\x66\n\x0eListCategories\x12&.shop.catalog.v1.ListCategoriesRequest\x1a\'.shop.catalog.v1.ListCategoriesResponse\"\x03\x90\x02\x01\x12o\n\x11GetBoughtTogether\x12).shop.catalog.v1.GetBoughtTogetherRequest\x1a*.shop.catalog.v1.GetBoughtTogetherResponse\"\x03\x90\x02\x01\x12`\n\x0cListSkuTwins\x12$.shop.catalog.v1.ListSkuTwinsRequest\x1a%.shop.catalog.v1.ListSkuTwinsResponse\"\x03\x90\x02\x01\x12W\n\tBeginEdit\x12!.shop.catalog.v1.BeginEditRequest\x1a\".shop.catalog.v1.BeginEditResponse\"\x03\x90\x02\x02\x12]\n\x0bPutProducts\x12#.shop.catalog.v1.PutProductsRequest\x1a$.shop.catalog.v1.PutProductsResponse\"\x03\x90\x02\x02\x12]\n\x0bListChanges\x12#.shop.catalog.v1.ListChangesRequest\x1a$.shop.catalog.v1.ListChangesResponse\"\x03\x90\x02\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -41,14 +41,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_CATALOGSERVICE'].methods_by_name['ListCategories']._serialized_options = b'\220\002\001'
   _globals['_CATALOGSERVICE'].methods_by_name['GetBoughtTogether']._loaded_options = None
   _globals['_CATALOGSERVICE'].methods_by_name['GetBoughtTogether']._serialized_options = b'\220\002\001'
+  _globals['_CATALOGSERVICE'].methods_by_name['ListSkuTwins']._loaded_options = None
+  _globals['_CATALOGSERVICE'].methods_by_name['ListSkuTwins']._serialized_options = b'\220\002\001'
   _globals['_CATALOGSERVICE'].methods_by_name['BeginEdit']._loaded_options = None
   _globals['_CATALOGSERVICE'].methods_by_name['BeginEdit']._serialized_options = b'\220\002\002'
   _globals['_CATALOGSERVICE'].methods_by_name['PutProducts']._loaded_options = None
   _globals['_CATALOGSERVICE'].methods_by_name['PutProducts']._serialized_options = b'\220\002\002'
   _globals['_CATALOGSERVICE'].methods_by_name['ListChanges']._loaded_options = None
   _globals['_CATALOGSERVICE'].methods_by_name['ListChanges']._serialized_options = b'\220\002\001'
-  _globals['_SORT']._serialized_start=1994
-  _globals['_SORT']._serialized_end=2107
+  _globals['_SORT']._serialized_start=2055
+  _globals['_SORT']._serialized_end=2168
   _globals['_CATEGORY']._serialized_start=50
   _globals['_CATEGORY']._serialized_end=105
   _globals['_PRODUCT']._serialized_start=108
@@ -75,26 +77,30 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_GETBOUGHTTOGETHERREQUEST']._serialized_end=974
   _globals['_GETBOUGHTTOGETHERRESPONSE']._serialized_start=976
   _globals['_GETBOUGHTTOGETHERRESPONSE']._serialized_end=1052
-  _globals['_BEGINEDITREQUEST']._serialized_start=1055
-  _globals['_BEGINEDITREQUEST']._serialized_end=1208
-  _globals['_BEGINEDITREQUEST_ITEM']._serialized_start=1171
-  _globals['_BEGINEDITREQUEST_ITEM']._serialized_end=1208
-  _globals['_BEGINEDITRESPONSE']._serialized_start=1211
-  _globals['_BEGINEDITRESPONSE']._serialized_end=1343
-  _globals['_BEGINEDITRESPONSE_TARGET']._serialized_start=1306
-  _globals['_BEGINEDITRESPONSE_TARGET']._serialized_end=1343
-  _globals['_PRODUCTCHANGE']._serialized_start=1346
-  _globals['_PRODUCTCHANGE']._serialized_end=1772
-  _globals['_PRODUCTCHANGE_EXPECTEDENTRY']._serialized_start=1628
-  _globals['_PRODUCTCHANGE_EXPECTEDENTRY']._serialized_end=1675
-  _globals['_PUTPRODUCTSREQUEST']._serialized_start=1774
-  _globals['_PUTPRODUCTSREQUEST']._serialized_end=1857
-  _globals['_PUTPRODUCTSRESPONSE']._serialized_start=1859
-  _globals['_PUTPRODUCTSRESPONSE']._serialized_end=1897
-  _globals['_LISTCHANGESREQUEST']._serialized_start=1899
-  _globals['_LISTCHANGESREQUEST']._serialized_end=1935
-  _globals['_LISTCHANGESRESPONSE']._serialized_start=1937
-  _globals['_LISTCHANGESRESPONSE']._serialized_end=1992
-  _globals['_CATALOGSERVICE']._serialized_start=2110
-  _globals['_CATALOGSERVICE']._serialized_end=2821
+  _globals['_LISTSKUTWINSREQUEST']._serialized_start=1054
+  _globals['_LISTSKUTWINSREQUEST']._serialized_end=1075
+  _globals['_LISTSKUTWINSRESPONSE']._serialized_start=1077
+  _globals['_LISTSKUTWINSRESPONSE']._serialized_end=1113
+  _globals['_BEGINEDITREQUEST']._serialized_start=1116
+  _globals['_BEGINEDITREQUEST']._serialized_end=1269
+  _globals['_BEGINEDITREQUEST_ITEM']._serialized_start=1232
+  _globals['_BEGINEDITREQUEST_ITEM']._serialized_end=1269
+  _globals['_BEGINEDITRESPONSE']._serialized_start=1272
+  _globals['_BEGINEDITRESPONSE']._serialized_end=1404
+  _globals['_BEGINEDITRESPONSE_TARGET']._serialized_start=1367
+  _globals['_BEGINEDITRESPONSE_TARGET']._serialized_end=1404
+  _globals['_PRODUCTCHANGE']._serialized_start=1407
+  _globals['_PRODUCTCHANGE']._serialized_end=1833
+  _globals['_PRODUCTCHANGE_EXPECTEDENTRY']._serialized_start=1689
+  _globals['_PRODUCTCHANGE_EXPECTEDENTRY']._serialized_end=1736
+  _globals['_PUTPRODUCTSREQUEST']._serialized_start=1835
+  _globals['_PUTPRODUCTSREQUEST']._serialized_end=1918
+  _globals['_PUTPRODUCTSRESPONSE']._serialized_start=1920
+  _globals['_PUTPRODUCTSRESPONSE']._serialized_end=1958
+  _globals['_LISTCHANGESREQUEST']._serialized_start=1960
+  _globals['_LISTCHANGESREQUEST']._serialized_end=1996
+  _globals['_LISTCHANGESRESPONSE']._serialized_start=1998
+  _globals['_LISTCHANGESRESPONSE']._serialized_end=2053
+  _globals['_CATALOGSERVICE']._serialized_start=2171
+  _globals['_CATALOGSERVICE']._serialized_end=2980
 # @@protoc_insertion_point(module_scope)

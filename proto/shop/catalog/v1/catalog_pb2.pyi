@@ -356,6 +356,41 @@ class GetBoughtTogetherResponse(_message.Message):
 Global___GetBoughtTogetherResponse: _TypeAlias = GetBoughtTogetherResponse  # noqa: Y015
 
 @_typing.final
+class ListSkuTwinsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListSkuTwinsRequest: _TypeAlias = ListSkuTwinsRequest  # noqa: Y015
+
+@_typing.final
+class ListSkuTwinsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SKUS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def skus(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        skus: _abc.Iterable[_builtins.str] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["skus", b"skus"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListSkuTwinsResponse: _TypeAlias = ListSkuTwinsResponse  # noqa: Y015
+
+@_typing.final
 class BeginEditRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
