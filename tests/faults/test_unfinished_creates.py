@@ -26,7 +26,8 @@ def test_a_late_create_in_another_case_leaves_nothing_else_to_order(outage, staf
     resent = staff.put(f"/staff/products/{sku}", **first)
     assert resent.status_code == 200
     (other,) = {sku, sku.upper()} - {resent.json()["sku"]}
-    guest.reaches(guest.order({other: 1}).json()["order_id"], "rejected")
+    guest.order({other: 1})
+    guest.reaches(guest.get("/orders").json()["items"][0]["id"], "rejected")
 
 
 def test_a_product_created_without_stock_has_none(outage, staff):  # noqa: F811
