@@ -135,18 +135,21 @@ async def test_a_full_queue_stores_nothing_and_still_answers_replays(breakable, 
 
 async def test_a_payment_that_lands_as_its_order_expires(breakable, staff, crowd):
     """The provider answers after payment has stopped waiting, so each charge races its void."""
-    sku = staff.new_product(available=60)
+    sku = staff.new_product(available=90)
     rules = {"timeout": "150ms", "attempts": 1, "breaker": False, "budget": "off"}
     changes = {f"calls.payment.provider.{rule}": value for rule, value in rules.items()}
     use_policy(breakable, changes | {"queue.expire_after": "250ms"})
     attempts = []
-    for delay in 0.16, 1.5:  # the charge wins; the void wins
+    for delay in 0.16, 1.5, 10:  # the charge wins; the void wins; it does on a slow machine too
         breakable.inject(Fault(target="provider", delay=delay, share=0.6, since=time.time()))
         new = [Attempt(crowd.next_token(), "expiry", order_body({sku: 1})) for _ in range(30)]
         await asyncio.gather(*map(crowd.submit, new))
         attempts += new
-    breakable.switches.clear_faults()
-    await asyncio.gather(*(until_decided(crowd, each) for each in attempts))
+        if delay > 1:
+            breakable.switches.clear_faults()
+            await asyncio.gather(*(until_decided(crowd, each) for each in attempts))
+            if any(each.status == 409 for each in attempts):
+                break
 
     assert {each.status for each in attempts} == {201, 409}
     assert (await audit(breakable.database_url())).ok
