@@ -17,6 +17,7 @@ from shop_chassis.http_limits import (
     CROWDED,
     HEAD_TOO_LARGE,
     IDLE_FOR,
+    MALFORMED,
     READ_WITHIN,
     ConnectionLimits,
     Refusal,
@@ -25,6 +26,8 @@ from shop_chassis.http_limits import (
 PATIENCE = READ_WITHIN + 1  # so that an application can answer a late body in its own words
 MOST_HEADERS, MOST_HEAD_BYTES = 100, 64 * 1024
 PROBES = (b"/live", b"/ready", b"/metrics", b"/metrics.json")
+# On an answer that comes before the whole request. It tells a proxy not to wait for the rest.
+EARLY = [(b"x-dropped", b"unread-body")]
 
 _refused = Counter("shop_connections_refused", "Connections ended with a refusal.", ("cause",))
 
@@ -55,12 +58,17 @@ class HttpConnection(HttpToolsProtocol):
             self.parser.feed_data(data)
         except httptools.HttpParserError:
             if not self._stopped:
-                self._stopped = True
-                self.send_400_response("Invalid HTTP request received.")
+                self.drop(MALFORMED)
         except httptools.HttpParserUpgrade:
-            pass  # no other protocol is on offer, so the request gets an ordinary answer
+            # No other protocol is on offer, so the request gets an ordinary answer. It is the last,
+            # since the parser has skipped any body and would take it for the next request.
+            self._stopped = True
+            self.cycle.default_headers = EARLY
+            self.shutdown()
         if self._stopped or not self._owes_answer_to_partial_request():
             return
+        if not self._in_head:
+            self.cycle.default_headers = EARLY
         head_bytes = self._limits.held_by(self) + len(data) if self._in_head else 0
         if head_bytes > MOST_HEAD_BYTES or len(self.headers) > MOST_HEADERS:
             self.drop(HEAD_TOO_LARGE)
@@ -91,6 +99,7 @@ class HttpConnection(HttpToolsProtocol):
     def on_message_complete(self) -> None:
         super().on_message_complete()
         self._in_request = False
+        self.cycle.default_headers = self.server_state.default_headers
         self._limits.release(self)
         self._note_whose_turn()
 

@@ -24,6 +24,7 @@ class Refusal:
     detail: str
 
 
+MALFORMED = Refusal(400, "bad-request", "The request is not valid HTTP.")
 TOO_SLOW = Refusal(408, "request-timeout", f"A request must arrive within {READ_WITHIN} seconds.")
 HEAD_TOO_LARGE = Refusal(431, "headers-too-large", "The request's headers are too large.")
 CROWDED = Refusal(503, "overloaded", "There are too many connections. Try again in a moment.")
