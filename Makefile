@@ -37,7 +37,7 @@ soak: .venv/installed-dev ## Ten minutes of load, in which nothing may grow
 	$(BIN)/pytest tests/bench -m long -s
 
 test-long: .venv/installed-dev ## The long tests that no other target runs
-	$(BIN)/pytest -m long $(addprefix tests/,api catalog contracts drills live loadtests notification running)
+	$(BIN)/pytest -m long $(addprefix tests/,api browser catalog contracts drills live loadtests notification running)
 
 test-faults: .venv/installed-dev ## The slower tests of lost replies, bad replicas, stuck consumers and limits
 	$(BIN)/pytest tests/faults -m long

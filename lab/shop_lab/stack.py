@@ -214,7 +214,8 @@ class Stack:
             self.switches.clear_faults()
             self.switches.set_policy(policies.default())
             self._rollout().tidy_up()
-            self._revive(self.runtime.instances())
+            self._launch(instances := self.runtime.instances())
+            self._until_ready(instances)
             self.use_policy(policies.default())
 
     def scale(self, name: str, replicas: int) -> None:

@@ -1,6 +1,7 @@
 import re
 import time
 
+import pytest
 from playwright.sync_api import expect
 
 from shop_chassis.faults import Fault
@@ -40,6 +41,7 @@ def test_from_the_home_page_to_the_e_mail(page, stack):
     expect(page.locator("body")).to_contain_text("Padma Hilsa")
 
 
+@pytest.mark.long
 def test_without_javascript_a_slow_order_still_ends_confirmed(new_page):
     page = new_page(java_script_enabled=False)
     page.goto("/")
@@ -135,6 +137,7 @@ def test_paying_in_two_tabs_makes_one_order(page, stack, staff):
     expect(page.locator(".order-row")).to_have_count(1)
 
 
+@pytest.mark.long
 def test_the_cart_and_a_live_order_outlast_their_gateways(page, breakable, staff):
     add(page, sku := staff.new_product())
     follow(page, "Checkout")

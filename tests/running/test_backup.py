@@ -42,6 +42,7 @@ def audit(stack):
         (lambda whole: b"sku,name\n", "is not a backup"),
     ],
 )
+@pytest.mark.long
 def test_a_bad_file_costs_neither_data_nor_uptime(stack, staff, guest, tmp_path, spoil, message):
     file = tmp_path / "shop.dump"
     shop_command(stack.home, "backup", file)

@@ -10,6 +10,7 @@ from tests.running.checkout import pids, processes_of, states
 
 
 @pytest.mark.separate_processes
+@pytest.mark.long
 def test_a_second_up_restarts_nothing_and_keeps_what_staff_changed(stack, staff, guest):
     product = guest.get("/products").json()["items"][0]
     path, price = f"/staff/products/{product['sku']}", product["price_minor"]
@@ -46,6 +47,7 @@ def test_commands_on_a_home_with_no_shop_say_what_to_do(tmp_path):
 
 
 @pytest.mark.separate_processes
+@pytest.mark.long
 def test_down_leaves_no_process_and_up_brings_every_order_back(stack, staff, guest):
     order = guest.buy({staff.new_product(): 1})
     stack.freeze("review")
