@@ -13,6 +13,7 @@ import orjson
 from prometheus_client import Counter
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from shop_chassis.http_cork import Cork
 from shop_chassis.http_limits import (
     CROWDED,
     HEAD_TOO_LARGE,
@@ -95,6 +96,8 @@ class HttpConnection(HttpToolsProtocol):
             raise _StopParsing
         super().on_headers_complete()
         self._in_head = False
+        if self.scope["method"] != "HEAD":  # whose answer has no body to wait for
+            self.cycle.transport = Cork(self.transport)  # type: ignore[assignment]
 
     def on_message_complete(self) -> None:
         super().on_message_complete()
