@@ -11,6 +11,8 @@ from pathlib import Path
 
 import httpx
 
+from shop_lab import topology
+
 SHOP = Path(sys.executable).with_name("shop")
 PASSWORD = "monsoon rain 1971"
 
@@ -59,6 +61,17 @@ def shop_command(home, *arguments, check=True):
     done = subprocess.run([SHOP, *arguments], env=environment, capture_output=True, text=True)
     assert not (check and done.returncode), done.stdout + done.stderr
     return done
+
+
+def samples(instances, metric):
+    """The labels and value of each sample of a metric, from the shop's own among `instances`."""
+    return [
+        (labels, value)
+        for instance in instances
+        if topology.parts()[instance.part].scalable
+        for name, labels, value in httpx.get(instance.probe_url + "/metrics.json").json()
+        if name == metric
+    ]
 
 
 def charges(stack, order_id):

@@ -5,6 +5,7 @@ With --monolith the same tests run against one process.
 """
 
 import os
+import time
 import uuid
 from pathlib import Path
 
@@ -12,13 +13,15 @@ import asyncpg
 import pytest
 from hypothesis import settings
 
+from shop_chassis.calls.breaker import State
 from shop_chassis.database import Database
 from shop_chassis.faults import Faults
 from shop_chassis.migrations import migrate
 from shop_chassis.service import OWN_MIGRATIONS
+from shop_lab import policies
 from shop_lab.home import Home
 from shop_lab.stack import Stack
-from tests.clients import Shopper, Staff
+from tests.clients import Shopper, Staff, samples
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -62,6 +65,10 @@ def breakable(stack):
     """The whole shop, for a test that kills things, injects faults or changes the policy."""
     yield stack
     stack.heal()
+    # A breaker that the test opened would refuse the next test's first call until it cools off.
+    states = samples(stack.runtime.instances(), "shop_breaker_state")
+    if any(state != State.CLOSED for _, state in states):
+        time.sleep(policies.load(policies.default()).call("any", "any").breaker_cool_off)
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,11 @@
 import re
 
-import httpx
 import pytest
 
 from shop_chassis.faults import Fault
-from shop_lab import fault_sites, topology
+from shop_lab import fault_sites
 from shop_lab.errors import ShopError
-from tests.clients import shop_command
+from tests.clients import samples, shop_command
 
 
 def check(part, stand_in=(), **fault):
@@ -60,10 +59,8 @@ def test_every_call_that_the_shop_has_made_is_a_step(stack, staff, guest):
     guest.buy({staff.new_product(): 1})
     made = {
         (labels["caller"], labels["method"])
-        for instance in stack.runtime.instances()
-        if topology.parts()[instance.part].scalable
-        for metric, labels, _ in httpx.get(f"{instance.probe_url}/metrics.json").json()
-        if metric == "shop_calls_total" and labels["callee"] != "postgres"
+        for labels, _ in samples(stack.runtime.instances(), "shop_calls_total")
+        if labels["callee"] != "postgres"
     }
     assert ("payment", "provider/charges") in made
     steps = {part: fault_sites.steps_of(part) for part in dict(made)}

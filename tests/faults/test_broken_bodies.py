@@ -9,6 +9,7 @@ import pytest
 
 from shop_chassis import open_files
 from shop_gateway.fields import BODY_BYTES
+from tests.clients import samples
 from tests.raw_http import Connection, get, post, unfinished
 
 pytestmark = [pytest.mark.long, pytest.mark.separate_processes]
@@ -37,12 +38,7 @@ async def checkouts(url, seconds):
 
 
 def requests_seen(stack):
-    return sum(
-        value
-        for each in stack.find("gateway")
-        for name, _, value in httpx.get(each.probe_url + "/metrics.json").json()
-        if name == "shop_requests_total"
-    )
+    return sum(value for _, value in samples(stack.find("gateway"), "shop_requests_total"))
 
 
 @pytest.mark.parametrize("kind", BROKEN)
