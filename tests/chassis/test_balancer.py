@@ -10,6 +10,7 @@ from shop_chassis.calls.balancer import LONGEST_WAIT, Balancer
 class Endpoint:
     failures: int = 0
     streaks: dict = field(default_factory=dict)
+    proven: set = field(default_factory=set)
 
     def connected(self):
         return True
@@ -45,6 +46,16 @@ def test_a_silent_instance_is_ejected_but_never_the_last(balancer):
 def test_a_retry_goes_to_another_instance(balancer):
     first, second = balancer.endpoints
     assert picks(balancer, avoid=first) == {second}
+
+
+def test_a_retry_prefers_an_instance_whose_latest_call_succeeded(balancer):
+    balancer.endpoints.append(new := Endpoint())
+    good, bad, _ = balancer.endpoints
+    balancer.succeeded(good, "Get")
+    assert picks(balancer, avoid=bad) == {good}
+    assert picks(balancer) == {good, bad, new}
+    balancer.failed(good, "Get")
+    assert picks(balancer, avoid=bad) == {good, new}
 
 
 def test_an_instance_is_ejected_for_the_method_that_fails(balancer):

@@ -3,6 +3,7 @@
 import asyncio
 import secrets
 import time
+from contextlib import suppress
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -121,6 +122,17 @@ async def test_a_failing_replica_is_retried_around_and_stays_ejected(start, trou
         assert await shop.void("order") == VOIDED
         await shop.instances.run_once()  # it would pass a health probe
     assert 3 <= shop.replicas[0].calls <= 3 + (time.monotonic() - began)
+
+
+async def test_one_sound_replica_among_broken_ones_answers_every_call(start):
+    shop = await start(4, budget="off")
+    sound, *others = shop.replicas
+    for replica in others:
+        replica.trouble = bug
+    while not sound.calls:  # until then the caller cannot know which one is sound
+        with suppress(InternalError):
+            await shop.void("order")
+    assert [await shop.void("order") for _ in range(30)] == [VOIDED] * 30
 
 
 def real_payment(errors):

@@ -35,6 +35,7 @@ class Streak:
 class Endpoint(Protocol):
     failures: int  # calls in a row that it did not answer
     streaks: dict[str, Streak]  # by method
+    proven: set[str]  # the methods whose latest call succeeded
 
     def connected(self) -> bool: ...
 
@@ -60,7 +61,9 @@ class Balancer(Generic[E]):
             usable = self.usable(method, eject_after, avoid)
             if not idempotent:
                 usable = self._trusted(usable, eject_after) or usable
-            if avoid is None and (trial := self._due_for_trial(method, eject_after, idempotent)):
+            if avoid is not None:  # a new instance may be broken too, and this may be the last try
+                usable = [each for each in usable if method in each.proven] or usable
+            elif trial := self._due_for_trial(method, eject_after, idempotent):
                 streak = trial.streaks[method]
                 streak.tried_at, streak.wait = self._clock(), min(2 * streak.wait, LONGEST_WAIT)
                 return trial
@@ -88,8 +91,10 @@ class Balancer(Generic[E]):
 
     def succeeded(self, endpoint: E, method: str) -> None:
         endpoint.streaks.pop(method, None)
+        endpoint.proven.add(method)
 
     def failed(self, endpoint: E, method: str) -> None:
+        endpoint.proven.discard(method)
         streak = endpoint.streaks.setdefault(method, Streak())
         streak.failures += 1
         streak.tried_at = self._clock()

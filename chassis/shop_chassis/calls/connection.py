@@ -27,6 +27,7 @@ class Connection:
         self.identity = identity
         self.failures = 0
         self.streaks: dict[str, Streak] = {}
+        self.proven: set[str] = set()
         self._callee = callee
         self._channel = grpc.aio.secure_channel(
             address,
