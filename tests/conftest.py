@@ -5,7 +5,6 @@ With --monolith the same tests run against one process.
 """
 
 import os
-import time
 import uuid
 from pathlib import Path
 
@@ -18,10 +17,9 @@ from shop_chassis.database import Database
 from shop_chassis.faults import Faults
 from shop_chassis.migrations import migrate
 from shop_chassis.service import OWN_MIGRATIONS
-from shop_lab import policies
 from shop_lab.home import Home
 from shop_lab.stack import Stack
-from tests.clients import Shopper, Staff, samples
+from tests.clients import Shopper, Staff, eventually, samples
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -66,9 +64,8 @@ def breakable(stack):
     yield stack
     stack.heal()
     # A breaker that the test opened would refuse the next test's first call until it cools off.
-    states = samples(stack.runtime.instances(), "shop_breaker_state")
-    if any(state != State.CLOSED for _, state in states):
-        time.sleep(policies.load(policies.default()).call("any", "any").breaker_cool_off)
+    instances = stack.runtime.instances()
+    eventually(lambda: all(s != State.OPEN for _, s in samples(instances, "shop_breaker_state")))
 
 
 @pytest.fixture(scope="session")

@@ -109,6 +109,17 @@ def test_a_breaker_opens_then_admits_a_few_probes_then_closes(dependency, clock)
     assert all(breaker.admit(rules) for _ in range(50))
 
 
+def test_a_breaker_that_nobody_calls_is_not_reported_open_for_good(dependency, clock):
+    rules, breaker = dependency().rules, Breaker(clock)
+    for _ in range(LEAST_TRIES):
+        breaker.record(False, rules)
+    assert breaker.reported_state(rules) is State.OPEN
+    assert breaker.reported_state(dependency(breaker=False).rules) is State.CLOSED
+
+    clock.now += rules.breaker_cool_off
+    assert breaker.reported_state(rules) is State.HALF_OPEN
+
+
 async def test_a_full_bulkhead_refuses_at_once_and_frees_its_slots(dependency):
     pricing, answer = dependency(bulkhead=2), asyncio.Event()
 

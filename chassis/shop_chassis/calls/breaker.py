@@ -31,13 +31,21 @@ class Breaker:
         self._changed_at = 0.0
         self._probes = 0
 
+    def reported_state(self, rules: CallRules) -> State:
+        """The state that a call would meet now. `state` itself changes only when one comes."""
+        if not rules.breaker:
+            return State.CLOSED
+        if self.state is State.OPEN and self._cooled_off(rules):
+            return State.HALF_OPEN
+        return self.state
+
     def admit(self, rules: CallRules) -> bool:
         if not rules.breaker:
             self.state = State.CLOSED
         if self.state is State.CLOSED:
             return True
         # Each cool-off allows a few probes, so that ones which hang cannot keep it shut.
-        if self._clock() - self._changed_at >= rules.breaker_cool_off:
+        if self._cooled_off(rules):
             self._become(State.HALF_OPEN)
         if self.state is State.OPEN or self._probes >= rules.breaker_probes:
             return False
@@ -55,6 +63,9 @@ class Breaker:
                 failing = tries.count(False) / len(tries) >= rules.breaker_threshold
                 if failing and len(tries) >= LEAST_TRIES:
                     self._become(State.OPEN)
+
+    def _cooled_off(self, rules: CallRules) -> bool:
+        return self._clock() - self._changed_at >= rules.breaker_cool_off
 
     def _become(self, state: State) -> None:
         self.state = state

@@ -53,7 +53,9 @@ class Dependency:
         self._failing_until = 0.0
         self._outage = Outage(callee)
         self._seconds = metrics.call_seconds.labels(caller, callee)
-        metrics.breaker_state.labels(caller, callee).set_function(lambda: self._breaker.state)
+        metrics.breaker_state.labels(caller, callee).set_function(
+            lambda: self._breaker.reported_state(self.rules)
+        )
         metrics.calls_in_flight.labels(caller, callee).set_function(self._bulkhead.in_use)
 
     @property
