@@ -8,6 +8,7 @@ import httpx
 import pytest
 
 from shop_gateway.fields import BODY_BYTES
+from shop_lab import policies
 from tests.api.members import problem
 from tests.clients import PASSWORD, eventually, mail_to, new_email, order_body, unique
 
@@ -141,7 +142,12 @@ def failed_calls(stack):
     return [line for line in counts if 'outcome="failed"' in line]
 
 
-def test_bad_requests_fail_neither_their_batch_nor_a_breaker(stack, staff, sku):
+def test_bad_requests_fail_neither_their_batch_nor_a_breaker(breakable, staff, sku):
+    # With long timeouts only the bad requests can fail a call, however slow the machine is.
+    patient = dict.fromkeys(
+        ["calls.any.any.timeout", "calls.any.any.try_timeout", "serving.read_timeout"], "10s"
+    )
+    breakable.use_policy(policies.changed(policies.default(), patient))
     used = unique("key")
     staff.buy({sku: 1}, key=used)
     expected = {
@@ -155,8 +161,8 @@ def test_bad_requests_fail_neither_their_batch_nor_a_breaker(stack, staff, sku):
         (lambda: staff.get("/notifications", params={"cursor": unique("x")})): {422},
     }
     staff.get("/notifications?cursor=x")
-    before, requests = failed_calls(stack), list(expected) * 10
+    before, requests = failed_calls(breakable), list(expected) * 10
     with ThreadPoolExecutor(16) as threads:
         for request, response in zip(requests, threads.map(lambda r: r(), requests), strict=True):
             assert response.status_code in expected[request], response.text
-    assert failed_calls(stack) == before
+    assert failed_calls(breakable) == before
