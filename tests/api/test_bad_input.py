@@ -8,7 +8,6 @@ import httpx
 import pytest
 
 from shop_gateway.fields import BODY_BYTES
-from shop_lab import policies
 from tests.api.members import problem
 from tests.clients import PASSWORD, eventually, mail_to, new_email, order_body, unique
 
@@ -147,7 +146,7 @@ def test_bad_requests_fail_neither_their_batch_nor_a_breaker(breakable, staff, s
     patient = dict.fromkeys(
         ["calls.any.any.timeout", "calls.any.any.try_timeout", "serving.read_timeout"], "10s"
     )
-    breakable.use_policy(policies.changed(policies.default(), patient))
+    breakable.change_policy(patient)
     used = unique("key")
     staff.buy({sku: 1}, key=used)
     expected = {

@@ -8,7 +8,6 @@ import httpx
 import pytest
 
 from shop_chassis.faults import Fault
-from shop_lab import policies
 from shop_lab.audit import audit
 from shop_lab.traffic.shoppers import Attempt, Shoppers
 from tests.clients import charges, eventually, order_body, unique
@@ -28,10 +27,6 @@ async def until_decided(crowd, attempt):
         while (reply := await crowd.submit(attempt)).status in (0, 202, 429, 503):
             await asyncio.sleep(0.5)
     return reply
-
-
-def use_policy(stack, changes):
-    stack.use_policy(policies.changed(policies.default(), changes))
 
 
 async def test_500_shoppers_race_for_50_units(stack, staff, crowd):
@@ -122,7 +117,7 @@ def test_the_first_quote_is_the_one_charged(breakable, staff, guest):
 
 async def test_a_full_queue_stores_nothing_and_still_answers_replays(breakable, staff, crowd):
     assert (await audit(breakable.database_url())).ok
-    use_policy(breakable, {"queue.depth": 5})
+    breakable.change_policy({"queue.depth": 5})
     breakable.inject(Fault(target="payment", error=True, since=time.time()))
     body = order_body({staff.new_product(): 1})
     attempts = [Attempt(token, "queue", body) for token in crowd.tokens[:20]]
@@ -138,7 +133,7 @@ async def test_a_payment_that_lands_as_its_order_expires(breakable, staff, crowd
     sku = staff.new_product(available=90)
     rules = {"timeout": "150ms", "attempts": 1, "breaker": False, "budget": "off"}
     changes = {f"calls.payment.provider.{rule}": value for rule, value in rules.items()}
-    use_policy(breakable, changes | {"queue.expire_after": "250ms"})
+    breakable.change_policy(changes | {"queue.expire_after": "250ms"})
     attempts = []
     for delay in 0.16, 1.5, 10:  # the charge wins; the void wins; it does on a slow machine too
         breakable.inject(Fault(target="provider", delay=delay, share=0.6, since=time.time()))

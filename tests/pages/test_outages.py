@@ -7,7 +7,6 @@ import httpx
 import pytest
 
 from shop_chassis.faults import Fault
-from shop_lab import policies
 from tests.clients import eventually
 
 
@@ -111,7 +110,7 @@ def test_without_order_and_account_the_same_checkout_can_be_sent_again(stack, vi
 
 async def test_a_gateway_that_sheds_has_the_edge_hold_browsing_back_and_not_checkout(breakable):
     slots = {"serving.request_slots": 1, "serving.slot_wait": "1ms"}
-    breakable.use_policy(policies.changed(policies.default(), slots))
+    breakable.change_policy(slots)
     breakable.inject(Fault(target="gateway", delay=0.2, since=0))
     async with httpx.AsyncClient(base_url=breakable.url("shop")) as web:
         flood = [asyncio.create_task(web.get("/")) for _ in range(12)]
