@@ -1,5 +1,6 @@
 """Starting and stopping the local runtime. The slow cases are in test_bad_starts.py."""
 
+import os
 import socket
 
 import pytest
@@ -34,6 +35,12 @@ def test_asking_for_a_taken_port_is_refused_and_the_shop_stays_where_it_is(stack
     assert refused.returncode == 1
     assert f"Port {port} is taken" in refused.stderr
     assert guest.get("/products").status_code == 200
+
+
+def test_each_process_leads_a_session_and_so_gets_its_own_share_of_the_cpu(stack):
+    running = [each.pid for each in stack.runtime.instances() if each.pid]
+    assert len(running) > 1
+    assert [(os.getsid(pid), os.getpgid(pid)) for pid in running] == [(pid, pid) for pid in running]
 
 
 def test_reset_deletes_nothing_without_yes(stack, guest):

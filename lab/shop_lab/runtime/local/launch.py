@@ -12,6 +12,8 @@ DATA = "{data}"  # in an argument: the plan's data folder
 def launch(plan_file: Path) -> None:
     plan = json.loads(plan_file.read_bytes())
     _hold_pid_file(plan_file.with_suffix(".pid"))
+    if os.getpgrp() == os.getpid():  # supervisor starts each program as the leader of a group
+        _start_session()
     if data := plan["data"]:
         os.chdir(data)
     if plan["refuses_root"] and os.geteuid() == 0:
@@ -29,6 +31,16 @@ def launch(plan_file: Path) -> None:
         os.setuid(nobody.pw_uid)
     arguments = [argument.replace(DATA, data) for argument in plan["arguments"]]
     os.execve(arguments[0], arguments, plan["environment"])
+
+
+def _start_session() -> None:
+    """Give the program its own share of the CPU, as a container has.
+
+    Linux divides a busy CPU between sessions ("autogroup" in sched(7)). In one session, the whole
+    shop would get no more than a backup does, or than each of PostgreSQL's connections.
+    """
+    os.setpgid(0, os.getsid(0))  # the leader of a group may not start a session
+    os.setsid()
 
 
 def _hold_pid_file(path: Path) -> None:
