@@ -29,7 +29,8 @@ calls: # by caller, then callee. `any` matches all, and the more specific entry 
     notification: {timeout: 550ms, try_timeout: 300ms, bulkhead: 100}
     account: {timeout: 2s, try_timeout: 2s, bulkhead: 50} # hashing a password is slow on purpose
     order: {timeout: 2s, try_timeout: 1s, batches: 4}
-    redis: {timeout: 450ms, try_timeout: 450ms}
+    # Redis stalls whenever its disk does. A write waits that out, and a page's header gets one try.
+    redis: {try_timeout: 450ms, attempts: 3}
 
   order:
     payment: {batches: 8}

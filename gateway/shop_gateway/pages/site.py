@@ -136,7 +136,7 @@ class Site:
         """The name and the cart's count in the header, which a page can do without."""
         carts = self._shop.carts
         try:
-            with deadline.within(carts.dependency.rules.timeout):
+            with deadline.within(carts.dependency.rules.try_timeout):
                 await self._identify(visit)
                 if visit.session:
                     cart = await carts.get(visit.session)
