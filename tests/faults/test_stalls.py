@@ -3,7 +3,6 @@
 import threading
 from contextlib import contextmanager
 
-import psutil
 import pytest
 
 from tests.clients import Shopper, eventually
@@ -26,9 +25,8 @@ def shopper(breakable):
 
 @contextmanager
 def stalled(stack, part):
-    process = psutil.Process(stack.find(part)[0].pid)
-    process.suspend()
-    (timer := threading.Timer(STALL, process.resume)).start()
+    stack.freeze(part)
+    (timer := threading.Timer(STALL, stack.thaw, [part])).start()
     try:
         yield
     finally:
