@@ -20,6 +20,8 @@ def outage(breakable, staff):
     @contextmanager
     def of(service, **how):
         sku = staff.new_product()
+        if how.get("drop_reply"):  # the work must be done, and an open breaker would not send it
+            breakable.change_policy({f"calls.gateway.{service}.breaker": False})
         breakable.inject(Fault(target=service, caller="gateway", since=0, **how))
         yield
         breakable.heal()
