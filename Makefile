@@ -2,7 +2,7 @@
 MOVED := $(shell test ! -L .venv && grep -s '^command = ' .venv/pyvenv.cfg | grep -vqF " $$(pwd -P)/.venv" && echo yes)
 PYTHON ?= $(or $(wildcard $(if $(MOVED),$(shell sed -n 's/^executable = //p' .venv/pyvenv.cfg))),python3)
 BIN := .venv/bin
-SOURCES := chassis gateway lab $(wildcard services/*)
+SOURCES := chassis gateway lab ops simulators $(wildcard services/*)
 LOAD_OPTIONS := $(if $(RATE),--rate $(RATE)) $(if $(DURATION),--duration $(DURATION))
 CONTRACTS := $(wildcard proto/shop/*/*/*.proto)
 

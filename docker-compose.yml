@@ -144,7 +144,7 @@ services:
     <<: *service
     profiles: [monolith]
     deploy: {replicas: 0}
-    command: [python, -m, shop_lab.monolith]
+    command: [python, -m, shop_ops.monolith]
     user: "10100"
     x-secrets: [certificate]
     environment:
@@ -156,7 +156,7 @@ services:
   # ---- Stand-ins for the outside world
   provider:
     <<: *service
-    command: [python, -m, shop_lab.provider]
+    command: [python, -m, shop_simulators.provider]
     user: "10101"
     x-secrets: [database_password, redis_password, provider_token]
     ports: ["127.0.0.1:${SHOP_PROVIDER_PORT:-8090}:8000"]
@@ -189,7 +189,7 @@ services:
       keys: {condition: service_completed_successfully}
     ports: ["127.0.0.1:${SHOP_LAB_PORT:-8081}:8000"]
 
-  # ---- Only with `--profile observe`. See docs/telemetry.md.
+  # ---- Only with `--profile observe`. See docs/run/telemetry.md.
   prometheus:
     image: prom/prometheus:v3.13.1
     profiles: [observe]
@@ -248,7 +248,7 @@ services:
   # ---- Run once at each start, in this order
   keys:
     <<: *image
-    command: [python, -m, shop_lab.setup.keys]
+    command: [python, -m, shop_ops.bootstrap.keys]
     build: .
     user: "0"
     environment: *environment
@@ -256,7 +256,7 @@ services:
 
   init:
     <<: *image
-    command: [python, -m, shop_lab.setup.roles]
+    command: [python, -m, shop_ops.bootstrap.roles]
     user: "0"
     environment: *environment
     depends_on:
@@ -264,7 +264,7 @@ services:
 
   seed:
     <<: *image
-    command: [python, -m, shop_lab.setup.seed]
+    command: [python, -m, shop_ops.bootstrap.seed]
     user: "10103"
     x-secrets: [staff_password]
     environment:

@@ -6,7 +6,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-SOURCES = ("chassis", "gateway", "lab", "proto", "services/*")
+SOURCES = ("chassis", "gateway", "lab", "ops", "proto", "services/*", "simulators")
 # What an installed `shop` reads at run time. With SOURCES, it is also what the image is built from.
 PROJECT_FILES = (
     "docker-compose.yml",
@@ -32,5 +32,5 @@ class Packages(BuildHookInterface):
         kept = [*sources, *(path for name in PROJECT_FILES for path in root.glob(name))]
         build_data["force_include"] = {
             **{str(package): package.name for package in packages},
-            **{str(path): f"shop_lab/project_files/{path.relative_to(root)}" for path in kept},
+            **{str(path): f"shop_ops/project_files/{path.relative_to(root)}" for path in kept},
         }

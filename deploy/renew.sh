@@ -3,7 +3,7 @@
 while true; do
     now=$(date +%F; cat /secrets/*/*.pem | cksum)
     if [ "$now" != "$checked" ]; then
-        python -m shop_lab.setup.renewal /secrets/keys && checked=$now
+        python -m shop_ops.bootstrap.renewal /secrets/keys && checked=$now
     fi
     sleep 10
 done

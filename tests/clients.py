@@ -11,7 +11,7 @@ from pathlib import Path
 
 import httpx
 
-from shop_lab import topology
+from shop_ops import topology
 
 SHOP = Path(sys.executable).with_name("shop")
 PASSWORD = "monsoon rain 1971"

@@ -17,8 +17,8 @@ from shop_chassis.database import Database
 from shop_chassis.faults import Faults
 from shop_chassis.migrations import migrate
 from shop_chassis.service import OWN_MIGRATIONS
-from shop_lab.home import Home
-from shop_lab.stack import Stack
+from shop_ops.home import Home
+from shop_ops.stack import Stack
 from tests.clients import Shopper, Staff, eventually, samples
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -62,7 +62,7 @@ def stack(stores):
 def breakable(stack):
     """The whole shop, for a test that kills things, injects faults or changes the policy."""
     yield stack
-    stack.heal()
+    stack.instances.heal()
     # A breaker that the test opened would refuse the next test's first call until it cools off.
     instances = stack.runtime.instances()
     eventually(lambda: all(s != State.OPEN for _, s in samples(instances, "shop_breaker_state")))

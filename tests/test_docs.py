@@ -1,6 +1,6 @@
 import re
 
-from shop_lab import project
+from shop_ops import project
 
 
 def test_every_link_between_files_leads_somewhere():

@@ -44,7 +44,7 @@ def changed_nothing(error: Exception) -> bool:
     return isinstance(error, Refused | ConstraintViolated)
 
 
-class Batcher(Generic[Item, Result]):
+class Coalescer(Generic[Item, Result]):
     """Wraps `send`, which takes a list of items and returns one result for each, in order."""
 
     def __init__(
@@ -90,7 +90,7 @@ class Batcher(Generic[Item, Result]):
 
     def _expire(self, answer: asyncio.Future[Sequence[Result]]) -> None:
         if not answer.done():
-            answer.set_exception(Unavailable(self.name, deadline.EXPIRED, final=True))
+            answer.set_exception(Unavailable(self.name, deadline.EXPIRED, retryable=False))
 
     def _add_sender(self) -> None:
         if not self._waiting or self._sender_due or self._senders >= self.batches:

@@ -3,7 +3,7 @@
 - Single flight: however many requests miss a key at once, it is loaded once.
 - Jittered TTL: keys that were loaded together do not expire together.
 - Last known good: an expired value is kept, and served as `degraded` while its source is down.
-- Renewal: an expired value that its source has not changed is not loaded again. See `watch.py`.
+- Invalidation: an expired value that has not changed is kept. See `changes/invalidation.py`.
 
 Only for data that is the same for everyone. `load` receives the keys and nothing else, so it
 has no customer whose data it could mix in.
@@ -21,7 +21,7 @@ from typing import Generic, TypeVar
 from shop_chassis import deadline
 from shop_chassis.bucket import Clock
 from shop_chassis.calls.dependency import Dependency
-from shop_chassis.changes.watch import Watch
+from shop_chassis.changes.invalidation import InvalidationFeed
 from shop_chassis.errors import Refused, Unavailable
 from shop_chassis.tasks import spawn
 from shop_chassis.telemetry import metrics
@@ -44,15 +44,15 @@ class Cache(Generic[K, V]):
     def __init__(
         self,
         name: str,
-        source: Dependency | Watch,
+        source: Dependency | InvalidationFeed,
         load: Callable[[list[K]], Awaitable[Sequence[V | None]]],
         *,
         subject: Callable[[K], str] = str,  # what the source's change log calls a key
         weigh: Callable[[V], int] = lambda _: 1,  # how many of the policy's `entries` it counts as
         clock: Clock = monotonic,
     ) -> None:
-        self._watch = source if isinstance(source, Watch) else None
-        self._source = source.source if isinstance(source, Watch) else source
+        self._feed = source if isinstance(source, InvalidationFeed) else None
+        self._source = source.source if isinstance(source, InvalidationFeed) else source
         self._load = load
         self._subject = subject
         self._weigh = weigh
@@ -90,16 +90,16 @@ class Cache(Generic[K, V]):
 
     def _begin_reading(self) -> float:
         now = self._clock()
-        if self._watch:
-            self._watch.keep_up(now)
+        if self._feed:
+            self._feed.poll(now)
         return now
 
     def _usable(self, key: K, now: float) -> Cached[V] | None:
         entry = self._entries.get(key)
-        if entry and entry.fresh_until <= now and self._watch:
+        if entry and entry.fresh_until <= now and self._feed:
             rules = self._source.control.policy.cache
             if now < entry.loaded_at + rules.max_age:
-                right_at = self._watch.unchanged_until(self._subject(key), entry.loaded_at)
+                right_at = self._feed.unchanged_until(self._subject(key), entry.loaded_at)
                 entry.fresh_until = _expiry(right_at, rules.ttl)
         return entry if entry and entry.fresh_until > now else None
 
@@ -111,7 +111,7 @@ class Cache(Generic[K, V]):
         await asyncio.wait(flights, timeout=min(max(deadline.remaining(), 0), 3600))
 
         loaded: dict[K, Cached[V]] = {}
-        failure = Unavailable(self._source.callee, deadline.EXPIRED, final=True)
+        failure = Unavailable(self._source.callee, deadline.EXPIRED, retryable=False)
         for outcome in (flight.result() for flight in flights if flight.done()):
             if isinstance(outcome, Unavailable):
                 failure = outcome

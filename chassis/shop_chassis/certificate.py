@@ -9,8 +9,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from shop_chassis.protocol import Identity
 from shop_chassis.telemetry.logs import log, warn_seldom
-from shop_chassis.wire import Identity
 
 WARN_WITHIN = 14 * 86400  # seconds; renewal is due long before
 

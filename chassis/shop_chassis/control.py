@@ -9,17 +9,19 @@ from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from pathlib import Path
+from typing import TypeVar, cast
 
 import orjson
-from pydantic import ValidationError
 from redis.asyncio import Redis
 
 from shop_chassis.documents import load_yaml
 from shop_chassis.faults import Fault, Faults
 from shop_chassis.policy import Policy
 from shop_chassis.redis_client import redis_errors
+from shop_chassis.settings import Settings
 from shop_chassis.telemetry.logs import log
+
+P = TypeVar("P", bound=Policy)
 
 HEARTBEAT = 0.5
 TTL = 5
@@ -44,18 +46,25 @@ class Registration:
 
 class Control:
     def __init__(
-        self, redis: Redis, me: Registration, policy_file: Path, is_ready: Callable[[], bool]
+        self, redis: Redis, me: Registration, settings: Settings, is_ready: Callable[[], bool]
     ) -> None:
         self._redis = redis
         self._me = me
         self._is_ready = is_ready
-        self._default = Policy.model_validate(load_yaml(policy_file.read_bytes()))
+        self._injects_faults = settings.fault_injection
+        self._default = self._document = load_yaml(settings.policy_file.read_bytes())
+        self._extended: dict[type[Policy], Policy] = {}
         self._registry: dict[bytes, bytes] = {}
         self._switches: dict[bytes, bytes] = {}
-        self.policy = self._default
+        self.policy = Policy.model_validate(self._default)
         self.faults = Faults(me.service, me.instance)
         self.drained = False
         self.addresses: dict[str, list[str]] = {}  # of the ready instances of each service
+
+    def extend(self, model: type[P]) -> Callable[[], P]:
+        """Returns a function that gives the policy in force, with a service's own settings."""
+        self._extended[model] = model.model_validate(self._document)
+        return lambda: cast(P, self._extended[model])
 
     async def run_once(self) -> None:
         self._me.ready = self._is_ready()
@@ -88,13 +97,16 @@ class Control:
         self.drained = DRAINED + self._me.instance.encode() in switches
         try:
             stored = switches.get(POLICY)
-            self.policy = Policy.model_validate_json(stored) if stored else self._default
+            document = orjson.loads(stored) if stored else self._default
+            extended = {model: model.model_validate(document) for model in self._extended}
+            self.policy = Policy.model_validate(document)
+            self._document, self._extended = document, extended
             self.faults.active[:] = [
                 Fault.model_validate_json(value)
                 for field, value in switches.items()
-                if field.startswith(FAULT)
+                if self._injects_faults and field.startswith(FAULT)
             ]
-        except ValidationError as error:
+        except ValueError as error:
             log.error("ignored an invalid policy or fault", error=str(error))
         else:
             self._me.revision = switches.get(REVISION, b"").decode()

@@ -92,9 +92,9 @@ class Database:
     async def write(self, name: str, sql: str, *args: Any) -> list[Record]:
         """Commit one statement, in one round trip."""
         async with self._connection(name, BUSY_LIMIT) as connection:
-            self._faults.passing("before", name)
+            self._faults.crash_point("before", name)
             rows: list[Record] = await connection.fetch(sql, *args)
-        self._faults.passing("after", name)
+        self._faults.crash_point("after", name)
         return rows
 
     @asynccontextmanager
@@ -102,8 +102,8 @@ class Database:
         """Commit several statements together. Make no remote call inside."""
         async with self._connection(name, limit) as connection, connection.transaction():
             yield connection
-            self._faults.passing("before", name)
-        self._faults.passing("after", name)
+            self._faults.crash_point("before", name)
+        self._faults.crash_point("after", name)
 
     @asynccontextmanager
     async def _connection(self, name: str, limit: float) -> AsyncIterator[Any]:
@@ -134,7 +134,7 @@ class Database:
             warn_seldom("call failed", "postgres", error=reason)
             raise Unavailable("postgres", reason, local=True) from error
         except Unavailable as error:
-            error.local |= error.dependency == "postgres" and not error.final  # an injected fault
+            error.local |= error.dependency == "postgres" and error.retryable  # an injected fault
             raise
         finally:
             self._seconds.observe(monotonic() - started)

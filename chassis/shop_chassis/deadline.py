@@ -25,7 +25,7 @@ def require(dependency: str) -> float:
     """Return the seconds left, or refuse to start work that nobody is waiting for."""
     left = remaining()
     if left <= 0:
-        raise Unavailable(dependency, EXPIRED, final=True)
+        raise Unavailable(dependency, EXPIRED, retryable=False)
     return left
 
 

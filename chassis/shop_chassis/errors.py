@@ -34,7 +34,7 @@ class Unavailable(Exception):
 
     `reason` is for logs and traces, and is never shown to a customer.
 
-    `final` marks a failure passed up from further down. The hop next to that failure has
+    `retryable` is false for a failure passed up from further down. The hop next to that failure has
     retried already, and a retry here would multiply the load.
 
     `local` marks one that nothing has retried, and that may be one instance's alone, such as its
@@ -42,12 +42,12 @@ class Unavailable(Exception):
     """
 
     def __init__(
-        self, dependency: str, reason: str, *, final: bool = False, local: bool = False
+        self, dependency: str, reason: str, *, retryable: bool = True, local: bool = False
     ) -> None:
         super().__init__(f"{dependency}: {reason}")
         self.dependency = dependency
         self.reason = reason
-        self.final = final
+        self.retryable = retryable
         self.local = local
 
 

@@ -49,7 +49,7 @@ class Faults:
         """Postgres and Redis run none of our code, so their faults are applied by their callers."""
         return self._draw((store,), self._service) if self.active else None
 
-    def passing(self, side: str, step: str) -> None:
+    def crash_point(self, side: str, step: str) -> None:
         """Die here, as under `kill -9`, if a fault says so. The next process carries on."""
         for fault in self.active:
             if (

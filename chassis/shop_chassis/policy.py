@@ -1,4 +1,4 @@
-"""The numbers behind every protection, as data. docs/policy.md explains each of them."""
+"""The numbers behind every protection, as data. docs/run/policy.md explains each of them."""
 
 import math
 import re
@@ -54,7 +54,7 @@ class CallRules(Rules):
     extracted: float = Field(default=0, ge=0, le=1)
 
 
-class ServingRules(Rules):
+class ServingRules(Rules, extra="ignore"):
     read_timeout: Timeout
     write_timeout: Timeout
     request_slots: Limit
@@ -63,7 +63,6 @@ class ServingRules(Rules):
     max_lag: Duration
     drop_expired: bool
     parallel: bool
-    customer_rate: Limit
 
 
 class CacheRules(Rules):
@@ -73,18 +72,16 @@ class CacheRules(Rules):
     entries: int = Field(ge=1)
 
 
-class QueueRules(Rules):
-    depth: Limit
-    rate: Limit
-    concurrency: int = Field(ge=1, le=5000)
-    expire_after: Annotated[Duration, Field(gt=0)]
+class Policy(Rules, extra="ignore"):
+    """A service adds settings of its own in a subclass. See `Control.extend`.
 
+    All services read one document, so each ignores the sections that it does not know. A misspelt
+    setting is still an error, because every setting is required.
+    """
 
-class Policy(Rules):
     calls: dict[str, dict[str, dict[str, Any]]]  # caller, callee, the fields of CallRules
     serving: ServingRules
     cache: CacheRules
-    queue: QueueRules
 
     def call(self, caller: str, callee: str) -> CallRules:
         """The rules for one hop. The more specific entry wins, field by field."""

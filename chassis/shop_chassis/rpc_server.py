@@ -14,7 +14,7 @@ from google.protobuf.message_factory import GetMessageClass
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from opentelemetry.trace import SpanKind
 
-from shop_chassis import deadline, wire
+from shop_chassis import deadline, protocol
 from shop_chassis.certificate import Certificate
 from shop_chassis.control import Control
 from shop_chassis.errors import Denied, InternalError, Invalid, Refused, Unavailable
@@ -55,18 +55,18 @@ class Method:
         left = context.time_remaining()
         if left is not None and self._control.policy.serving.drop_expired:
             deadline.expires_at.set(monotonic() + left)
-        body, parents = wire.unpack_traces(body, context.invocation_metadata() or ())
+        body, parents = protocol.unpack_traces(body, context.invocation_metadata() or ())
         # gRPC cancels this task when the caller gives up, even half way through a commit.
         # Shielded, a handler instead stops at its next step, which finds the deadline passed.
         answer = await asyncio.shield(spawn(self.answer(caller, body, parents)))
         if isinstance(answer, Refused):
-            status = next(s for kind, s in wire.STATUS_OF.items() if isinstance(answer, kind))
-            await context.abort(status, str(answer), ((wire.CAUSE, answer.cause),))
+            status = next(s for kind, s in protocol.STATUS_OF.items() if isinstance(answer, kind))
+            await context.abort(status, str(answer), ((protocol.CAUSE, answer.cause),))
         if isinstance(answer, Unavailable):
             marks = {
-                wire.FINAL: answer.final,
-                wire.LOCAL: answer.local,
-                wire.INTERNAL: isinstance(answer, InternalError),
+                protocol.NOT_RETRYABLE: not answer.retryable,
+                protocol.LOCAL: answer.local,
+                protocol.INTERNAL: isinstance(answer, InternalError),
             }
             trailers = tuple((name, "1") for name, applies in marks.items() if applies)
             await context.abort(grpc.StatusCode.UNAVAILABLE, str(answer), trailers)
@@ -90,7 +90,7 @@ class Method:
         except Exception as error:
             log.exception("handler failed", route=self._route)
             reason = f"internal error ({type(error).__name__} in {self._route})"
-            return InternalError(self._service, reason, final=True, local=True)
+            return InternalError(self._service, reason, retryable=False, local=True)
         else:
             outcome = "ok"
             return response
@@ -116,7 +116,9 @@ class Method:
         except Unavailable as error:
             # What was local to a service further down has been tried elsewhere already.
             local = error.local and error.dependency == "postgres"
-            raise Unavailable(error.dependency, error.reason, final=True, local=local) from error
+            raise Unavailable(
+                error.dependency, error.reason, retryable=False, local=local
+            ) from error
         if fault and fault.drop_reply:
             raise Unavailable(self._service, "injected fault")
         return response.SerializeToString()
@@ -129,11 +131,11 @@ class RpcServer:
         self._is_ready = is_ready
         self._server: grpc.aio.Server | None = None
         check = Method(service, "Health.Check", HealthCheckRequest, self._check, None, control)
-        self.methods: dict[str, dict[str, Method]] = {wire.HEALTH_SERVICE: {"Check": check}}
+        self.methods: dict[str, dict[str, Method]] = {protocol.HEALTH_SERVICE: {"Check": check}}
 
     def add(self, contract: ModuleType, handlers: object, allow: Allowed) -> None:
         """The RPC `GetStock` is served by `handlers.get_stock(request)`."""
-        described = wire.service_in(contract)
+        described = protocol.service_in(contract)
         listed = {name for names in allow.values() for name in names}
         if unknown := listed - set(described.methods_by_name):
             raise ValueError(f"{described.full_name} has no method {', '.join(sorted(unknown))}")
@@ -162,7 +164,7 @@ class RpcServer:
             ],
             options=(
                 ("grpc.so_reuseport", 0),  # or a stale process would silently share the port
-                ("grpc.max_receive_message_length", wire.MAX_MESSAGE_BYTES),
+                ("grpc.max_receive_message_length", protocol.MAX_MESSAGE_BYTES),
             ),
         )
         self._server.add_secure_port(address, _credentials(certificate))

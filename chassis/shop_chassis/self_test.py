@@ -13,7 +13,7 @@ from google.protobuf.descriptor import MethodDescriptor
 from google.protobuf.descriptor_pb2 import MethodOptions
 from google.protobuf.message_factory import GetMessageClass
 
-from shop_chassis import deadline, wire
+from shop_chassis import deadline, protocol
 from shop_chassis.errors import Refused, Unavailable
 from shop_chassis.rpc_server import handler_of, is_plural
 from shop_chassis.telemetry.logs import log
@@ -23,7 +23,7 @@ TIME_LIMIT = 2  # seconds, for the whole contract
 
 async def self_test(contract: ModuleType, handlers: object) -> None:
     with deadline.within(TIME_LIMIT):
-        for method in filter(_harmless_when_empty, wire.service_in(contract).methods):
+        for method in filter(_harmless_when_empty, protocol.service_in(contract).methods):
             request = GetMessageClass(method.input_type)()
             try:
                 with suppress(Refused, Unavailable, TimeoutError):

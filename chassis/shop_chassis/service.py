@@ -17,7 +17,7 @@ from types import ModuleType
 
 from redis.asyncio import Redis
 
-from shop_chassis import changes, events, idempotency, wire
+from shop_chassis import changes, events, idempotency, protocol
 from shop_chassis.calls.dependency import Dependency
 from shop_chassis.calls.redis import Commands, pipelined
 from shop_chassis.calls.rpc import Instances, RpcClient
@@ -56,7 +56,7 @@ class Service:
             rpc_address=f"{host}:{settings.rpc_port}",
             probe_url=f"http://{host}:{settings.http_port}",
         )
-        self.control = Control(self._redis(1), me, settings.policy_file, self.is_ready)
+        self.control = Control(self._redis(1), me, settings, self.is_ready)
         self.rpc: RpcServer | None = None
         self.db: Database | None = None
         self.migrations: list[Path] = []
@@ -97,7 +97,7 @@ class Service:
         return Dependency(self.name, callee, self.control)
 
     def connect(self, contract: ModuleType) -> RpcClient:
-        callee = wire.owner_of(contract)
+        callee = protocol.owner_of(contract)
         if callee not in self.peers:
             seed = self.settings.peers.get(callee, f"{callee}:50051")
             self.peers[callee] = Instances(self.dependency(callee), seed, self.certificate)
@@ -155,7 +155,7 @@ class Service:
         return self.loops[-1]
 
     def _certificate_files(self) -> list[Path]:
-        return [self.secret_file(name) for name in wire.IDENTITY_FILES]
+        return [self.secret_file(name) for name in protocol.IDENTITY_FILES]
 
     def _redis(self, timeout: float) -> Redis:
         url = self.settings.redis_url

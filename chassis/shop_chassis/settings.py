@@ -14,7 +14,9 @@ class Settings(BaseSettings):
     http_port: int = 8000
     rpc_port: int = 50051
 
-    policy_file: Path = Path("/app/deploy/policy/default.yaml")
+    policy_file: Path = Path(__file__).with_name("default_policy.yaml")
+    # Apply the faults that are written to Redis, which can kill this process. For tests only.
+    fault_injection: bool = False
     # Holds one folder for each service, which only that service can read.
     secrets: Path = Path("/secrets")
 

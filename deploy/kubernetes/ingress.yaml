@@ -1,4 +1,4 @@
-# In the place of the edge. Switch off your controller's retries: see docs/kubernetes.md.
+# In the place of the edge. Switch off your controller's retries: see docs/run/kubernetes.md.
 apiVersion: networking.k8s.io/v1
 kind: Ingress
 metadata:

@@ -11,7 +11,7 @@ spec:
       containers:
         - name: main
           image: bazarghar
-          args: [python, -m, shop_lab.setup.roles]
+          args: [python, -m, shop_ops.bootstrap.roles]
           envFrom:
             - secretRef: {name: postgres-admin}
           resources:
@@ -35,7 +35,7 @@ spec:
       containers:
         - name: main
           image: bazarghar
-          args: [python, -m, shop_lab.setup.seed]
+          args: [python, -m, shop_ops.bootstrap.seed]
           env:
             - {name: SHOP_URL, value: "http://gateway:8000"}
           resources:

@@ -22,7 +22,7 @@ configMapGenerator:
       - SHOP_HOST=0.0.0.0
       - SHOP_PROVIDER_URL=http://provider:8000
       # Times the pods that may exist at once, this must stay under Postgres's max_connections.
-      # docs/kubernetes.md has the sum.
+      # docs/run/kubernetes.md has the sum.
       - SHOP_POOL_SIZE=5
       # A proxy cannot reach the cluster's names. HTTPS_PROXY stays, for a collector outside.
       - HTTP_PROXY=
@@ -37,4 +37,4 @@ patches:
   # The simulated provider is part of the lab, not a package of its own.
   - target: {kind: Deployment, name: provider}
     patch: |
-      - {op: replace, path: /spec/template/spec/containers/0/args/2, value: shop_lab.provider}
+      - {op: replace, path: /spec/template/spec/containers/0/args/2, value: shop_simulators.provider}

@@ -1,4 +1,4 @@
-# Every protection, switched on. docs/policy.md explains each setting.
+# Every protection, switched on. docs/run/policy.md explains each setting.
 
 calls: # by caller, then callee. `any` matches all, and the more specific entry wins.
   any:

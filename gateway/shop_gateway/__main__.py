@@ -9,9 +9,9 @@ from shop_gateway.fields import BODY_BYTES
 from shop_gateway.pages.cookies import Cookies
 
 
-def wire(service: Service, facade: type[Shop] = Shop) -> None:
+def wire(service: Service) -> None:
     cookies = Cookies(os.environ["SHOP_PUBLIC_URL"], service.secret("session_key"))
-    app = Application(facade(service), cookies)
+    app = Application(Shop(service), cookies)
     service.probes.app = Admission(
         app,
         service.name,

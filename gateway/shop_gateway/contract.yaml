@@ -1,4 +1,4 @@
-# What the gateway relies on in the services. See docs/contracts.md.
+# What the gateway relies on in the services. See docs/extend/contracts.md.
 calls:
   # ---- catalog
   - of: catalog.v1.GetProducts

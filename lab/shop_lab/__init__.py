@@ -1,1 +1,1 @@
-"""Everything around the shop: the `shop` command, both runtimes, the audit and the lab."""
+"""Break the shop and measure it: faults, the live view, drills, naive parts and the benchmark."""

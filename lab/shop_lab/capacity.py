@@ -8,7 +8,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from shop_lab import topology
+from shop_ops import topology
 
 DAY = 86_400  # seconds
 BUSY = 0.6  # the share of its core that a process should use at the peak

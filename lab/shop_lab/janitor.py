@@ -10,8 +10,8 @@ from pathlib import Path
 
 def main(folder: Path) -> None:
     sys.stdin.read()
-    from shop_lab.home import Home  # not before, so that waiting takes no memory
-    from shop_lab.stack import Stack
+    from shop_ops.home import Home  # not before, so that waiting takes no memory
+    from shop_ops.stack import Stack
 
     Stack(Home(folder)).down()
     shutil.rmtree(folder)

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from shop_lab import janitor
-from shop_lab.home import Home
-from shop_lab.stack import Stack
+from shop_ops.home import Home
+from shop_ops.stack import Stack
 
 
 @contextmanager

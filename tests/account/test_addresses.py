@@ -6,7 +6,7 @@ import pytest
 from shop.account.v1 import account_pb2 as pb
 from shop_account.addresses import Addresses
 from shop_chassis.errors import Conflict, NotFound
-from shop_lab.fault_sites import steps_of
+from shop_lab.faults import steps_of
 
 
 @pytest.fixture

@@ -98,12 +98,12 @@ def test_no_answer_may_be_cached_or_taken_for_a_page(member):
 def test_a_customer_past_the_rate_limit_is_refused_and_nobody_else_is(
     breakable, guest, member, staff
 ):
-    policy = breakable.switches.policy()
+    policy = breakable.control.switches.policy()
     assert policy["serving"]["customer_rate"] >= 20
     assert {guest.get("/cart").status_code for _ in range(100)} == {200}  # 5 s of 20 a second
 
     policy["serving"]["customer_rate"] = 1
-    breakable.use_policy(policy)
+    breakable.control.use_policy(policy)
     refused = [answer for _ in range(30) if (answer := guest.get("/cart")).is_error]
     assert {problem(each) for each in refused} == {(429, "rate-limited")}
     assert refused[0].headers["retry-after"] == "1"

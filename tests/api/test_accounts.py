@@ -6,6 +6,7 @@ import httpx
 import pytest
 
 from shop_chassis.faults import Fault
+from shop_lab.faults import inject
 from tests.api.members import problem, sign_in
 from tests.clients import PASSWORD, Shopper, eventually, mail_to, new_email
 
@@ -80,20 +81,20 @@ def test_orders_come_along_later_if_they_could_not_before_signing_out(
     breakable, member, guest, sku
 ):
     order = guest.buy({sku: 1})
-    breakable.freeze("order")
+    breakable.instances.freeze("order")
     guest.use(sign_in(guest, member.email))
     assert guest.delete("/sessions/current").status_code == 204
-    breakable.thaw("order")
+    breakable.instances.thaw("order")
     with Shopper(breakable, email=member.email, password=PASSWORD) as later:
         eventually(lambda: later.get(f"/orders/{order['id']}").status_code == 200)
 
 
 @pytest.mark.separate_processes
 def test_a_session_and_its_cart_survive_the_gateway_that_made_them(breakable, member, sku):
-    first = breakable.find("gateway-1")[0].probe_url + "/api/v1"
+    first = breakable.instances.find("gateway-1")[0].probe_url + "/api/v1"
     member.use(member.post(first + "/sessions", json={"email": member.email, "password": PASSWORD}))
     member.put(f"{first}/cart/lines/{sku}", json={"quantity": 2})
-    breakable.kill("gateway-1")
+    breakable.instances.kill("gateway-1")
     assert member.get("/account").json()["email"] == member.email
     assert member.get("/cart").json()["lines"][0]["quantity"] == 2
 
@@ -113,9 +114,9 @@ def test_a_reset_by_mail_changes_the_password_once_and_ends_every_session(stack,
 def test_a_reset_that_cannot_end_the_sessions_leaves_its_link_unspent(breakable, member):
     reset = {"token": reset_token(breakable, member), "password": "winter mist"}
     url = f"{breakable.url('shop')}/api/v1/password-resets/confirm"
-    breakable.inject(Fault(target="redis", error=True, since=0))
+    inject(breakable, Fault(target="redis", error=True, since=0))
     assert httpx.post(url, json=reset).status_code == 503
-    breakable.heal()
+    breakable.instances.heal()
     assert eventually(lambda: httpx.post(url, json=reset).is_success)
     assert member.get("/orders").status_code == 401
 

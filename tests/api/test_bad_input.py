@@ -135,7 +135,9 @@ def test_a_customers_text_stays_text_in_an_email(stack, guest, sku):
 
 def failed_calls(stack):
     """The gateways' counts of calls that failed. Only these can open a breaker."""
-    pages = [httpx.get(each.probe_url + "/metrics").text for each in stack.find("gateway")]
+    pages = [
+        httpx.get(each.probe_url + "/metrics").text for each in stack.instances.find("gateway")
+    ]
     counts = re.findall(r"^\w*calls_total\{.*", "".join(pages), re.M)
     assert any('outcome="refused"' in line for line in counts)
     return [line for line in counts if 'outcome="failed"' in line]
@@ -146,7 +148,7 @@ def test_bad_requests_fail_neither_their_batch_nor_a_breaker(breakable, staff, s
     patient = dict.fromkeys(
         ["calls.any.any.timeout", "calls.any.any.try_timeout", "serving.read_timeout"], "10s"
     )
-    breakable.change_policy(patient)
+    breakable.control.change_policy(patient)
     used = unique("key")
     staff.buy({sku: 1}, key=used)
     expected = {

@@ -10,7 +10,9 @@ from tests.clients import unique
 
 @pytest.fixture
 def shows(stack):
-    gateways = [httpx.Client(base_url=f"{g.probe_url}/api/v1") for g in stack.find("gateway")]
+    gateways = [
+        httpx.Client(base_url=f"{g.probe_url}/api/v1") for g in stack.instances.find("gateway")
+    ]
 
     def check(change, expected):
         """`expected` gives, for each path, a text that it will hold and does not hold yet."""

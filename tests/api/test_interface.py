@@ -1,4 +1,4 @@
-"""The statuses, problem types and paging that docs/api.md promises."""
+"""The statuses, problem types and paging that docs/extend/api.md promises."""
 
 import re
 from pathlib import Path
@@ -25,7 +25,7 @@ def test_what_is_not_known_is_null_and_never_zero(breakable, staff, guest):
     unseen = {unique("TEST"): {"name": "Never looked at", "price_minor": 1, "available": 1}}
     assert staff.put("/staff/products", json={"products": unseen}).status_code == 200
     guest.put(f"/cart/lines/{sku}", json={"quantity": 1})
-    breakable.kill("pricing")
+    breakable.instances.kill("pricing")
 
     product = guest.get(f"/products/{next(iter(unseen))}").json()
     assert (product["price_minor"], product["degraded"]) == (None, ["pricing"])
@@ -34,7 +34,7 @@ def test_what_is_not_known_is_null_and_never_zero(breakable, staff, guest):
     order = placed.json()
     assert (placed.status_code, order["status"], order["total_minor"]) == (202, "pending", None)
     assert order["lines"][0]["unit_price_minor"] is None
-    breakable.start("pricing")
+    breakable.instances.start("pricing")
     guest.reaches(order["id"], "paid")
 
 
@@ -143,7 +143,7 @@ def test_every_failure_is_a_problem(guest, request_line, refusal):
 
 
 def test_the_manual_lists_every_route(stack, guest):
-    manual = (ROOT / "docs/api.md").read_text()
+    manual = (ROOT / "docs/extend/api.md").read_text()
     for path, methods in guest.get(stack.url("shop") + "/openapi.json").json()["paths"].items():
         for method in methods:
             assert f"`{method.upper()} {path.removeprefix('/api/v1')}`" in manual

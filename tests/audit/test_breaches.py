@@ -7,8 +7,8 @@ import asyncpg
 import pytest
 
 from shop.pricing.v1.events_pb2 import PriceChanged
-from shop_lab.audit import Report, audit
-from shop_lab.audit.run import check
+from shop_ops.audit import Report, audit
+from shop_ops.audit.run import check
 from tests.clients import Shopper, shop_command, unique
 from tests.live.poison import sql
 
@@ -191,7 +191,7 @@ async def test_the_command_exits_1_on_a_breach_and_0_once_it_is_mended(stack, hi
 
 @pytest.mark.separate_processes
 def test_the_command_exits_2_while_work_cannot_finish(breakable, history, guest):
-    breakable.freeze("review")
+    breakable.instances.freeze("review")
     order = guest.buy({history["sku"]: 1})
     done = shop_command(breakable.home, "audit", "--json", "--wait", "1", check=False)
     verdict = json.loads(done.stdout)

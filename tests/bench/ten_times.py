@@ -15,9 +15,9 @@ from time import monotonic
 
 import asyncpg
 
-from shop_lab import policies
 from shop_lab.bench import data
 from shop_lab.throwaway import throwaway_stack
+from shop_ops import policies
 from tests.bench.rounds import Rounds
 from tests.clients import PASSWORD, Shopper
 
@@ -86,7 +86,7 @@ def grow(stack, commands, regular):
 
 
 def measure(stack, commands, regular, skus, lines):
-    stack.use_policy(policies.changed(policies.default(), UNCACHED))
+    stack.control.use_policy(policies.changed(policies.default(), UNCACHED))
     rounds = Rounds(stack, regular)
     for _ in range(ROUNDS):
         rounds.go(skus, lines, reviewed="BENCH-0")

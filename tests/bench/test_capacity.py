@@ -4,7 +4,7 @@ import pytest
 
 from shop_lab.bench.run import Target
 from shop_lab.capacity import Habits, plan
-from shop_lab.home import Home
+from shop_ops.home import Home
 from tests.clients import shop_command
 
 COSTS = {

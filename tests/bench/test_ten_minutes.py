@@ -8,11 +8,11 @@ import pytest
 
 from shop_chassis.events.stream import stream_key
 from shop_chassis.redis_client import open_redis
-from shop_lab.audit import audit
 from shop_lab.bench.meter import Meter
 from shop_lab.traffic.pacing import at_rate
 from shop_lab.traffic.samples import Figures
 from shop_lab.traffic.shoppers import Shoppers
+from shop_ops.audit import audit
 
 pytestmark = pytest.mark.long
 

@@ -5,6 +5,7 @@ import pytest
 from playwright.sync_api import expect
 
 from shop_chassis.faults import Fault
+from shop_lab.faults import inject
 from tests.browser.steps import add, fill_checkout, follow, order_id, press, sees, sign_in
 from tests.browsing import PHONE
 from tests.clients import charges, eventually, mail_to, new_email, unique
@@ -142,7 +143,7 @@ def test_the_cart_and_a_live_order_outlast_their_gateways(page, breakable, staff
     add(page, sku := staff.new_product())
     follow(page, "Checkout")
     fill_checkout(page)
-    breakable.inject(Fault(target="payment", error=True, since=time.time()))
+    inject(breakable, Fault(target="payment", error=True, since=time.time()))
     press(page, "Pay")
     sees(page, "We are confirming your order")
     add(cart := page.context.new_page(), sku)
@@ -150,8 +151,8 @@ def test_the_cart_and_a_live_order_outlast_their_gateways(page, breakable, staff
 
     # Both, so that the stream's own is surely among them, and the edge answers 503 for a while.
     with page.expect_response(lambda each: each.url.endswith("/events") and each.status == 503):
-        breakable.kill("gateway")
-    breakable.heal()
+        breakable.instances.kill("gateway")
+    breakable.instances.heal()
     sees(page, CONFIRMED)
     assert page.evaluate("window.neverReloaded")
     cart.reload()

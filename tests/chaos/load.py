@@ -8,10 +8,10 @@ import asyncpg
 import httpx
 
 from shop_chassis.faults import Fault
-from shop_lab.audit import audit
 from shop_lab.traffic.client import Client
 from shop_lab.traffic.pacing import at_rate
 from shop_lab.traffic.shoppers import API, Shoppers
+from shop_ops.audit import audit
 
 UNKNOWN = (0, 503)
 FINAL_STATE = {
@@ -39,7 +39,7 @@ class Crowd(Shoppers):
         paths = ["/", *(f"/products/{sku}" for sku in self.skus)]
         paths += [f"/categories/{slug}" for slug in self._categories]
         paths += [f"/search?q={word}" for word in self._words]
-        for gateway in self.stack.find("gateway"):
+        for gateway in self.stack.instances.find("gateway"):
             client = Client(gateway.probe_url)
             for path in paths:
                 assert (await client.send("GET", path)).status == 200
@@ -126,7 +126,7 @@ async def metric(stack, part, name, **labels):
     """The sum over a part's instances of the samples with these labels."""
     total = 0
     async with httpx.AsyncClient(verify=False) as web:
-        for instance in await asyncio.to_thread(stack.find, part):
+        for instance in await asyncio.to_thread(stack.instances.find, part):
             for sample, has, value in (await web.get(instance.probe_url + "/metrics.json")).json():
                 if sample == name and labels.items() <= has.items():
                     total += value

@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from shop_lab.runtime import waiting
+from shop_ops.runtime import waiting
 from tests.chaos.load import inject, pids
 from tests.clients import unique
 
@@ -67,7 +67,7 @@ async def test_a_crash_on_either_side_loses_nothing(breakable, staff, crowd, par
     crowd.cards = ["tok_ok"] * 6 + ["tok_declined", "tok_lost_reply"]
     if expiring:  # a lost reply now leaves the order to a later attempt, which finds it too old
         changes = {"queue.expire_after": "100ms", "calls.payment.provider.attempts": 1}
-        await asyncio.to_thread(stack.change_policy, changes)
+        await asyncio.to_thread(stack.control.change_policy, changes)
     with_coupon = partial(crowd.checkout, coupon=coupon)
     load = crowd.mix({crowd.shopping(): 6, with_coupon: 3, crowd.cancel: 2})
 

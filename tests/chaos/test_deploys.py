@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import shop_pricing
-from shop_lab import topology
+from shop_ops import topology
 from tests.chaos.load import metric, pids
 from tests.clients import unique
 
@@ -40,27 +40,27 @@ def everything(crowd):
 async def test_a_roll_fails_no_request(breakable, crowd, part):
     before = pids(breakable)
     async with crowd.doing(everything(crowd), 100):
-        await asyncio.to_thread(breakable.roll, part)
+        await asyncio.to_thread(breakable.instances.roll, part)
         await asyncio.sleep(1)
     await crowd.verify()
     print(f"\n{part}: {crowd.recorder.figures()}")
     assert failures(crowd) == []
     replaced = {name for name, pid in pids(breakable).items() if pid != before[name]}
-    assert replaced == {each.name for each in breakable.find(part)}
+    assert replaced == {each.name for each in breakable.instances.find(part)}
 
 
 @pytest.mark.parametrize("part", ["catalog", "pricing", "inventory", "review", "order", "gateway"])
 async def test_killing_one_of_two_replicas_fails_no_read(breakable, crowd, part):
-    await asyncio.to_thread(breakable.scale, part, 2)
+    await asyncio.to_thread(breakable.instances.scale, part, 2)
     try:
         async with crowd.doing(crowd.shopping(), 150):
             await asyncio.sleep(2)
             assert await metric(breakable, f"{part}-2", "shop_requests_total") > 0
-            await asyncio.to_thread(breakable.kill, f"{part}-1")
+            await asyncio.to_thread(breakable.instances.kill, f"{part}-1")
             await asyncio.sleep(4)
     finally:
-        await asyncio.to_thread(breakable.start, part)
-        await asyncio.to_thread(breakable.scale, part, topology.parts()[part].replicas)
+        await asyncio.to_thread(breakable.instances.start, part)
+        await asyncio.to_thread(breakable.instances.scale, part, topology.parts()[part].replicas)
     await crowd.verify()
     assert [each for each in failures(crowd) if each.kind != "checkout"] == []
 
@@ -70,12 +70,12 @@ async def test_a_drained_replica_gets_no_calls_until_it_is_started(breakable, cr
         return await metric(breakable, "gateway-1", "shop_requests_total")
 
     async with crowd.doing(crowd.shopping(), 100):
-        await asyncio.to_thread(breakable.drain, "gateway-1")
+        await asyncio.to_thread(breakable.instances.drain, "gateway-1")
         await asyncio.sleep(1)
         drained = await served()
         await asyncio.sleep(1)
         assert await served() == drained
-        await asyncio.to_thread(breakable.start, "gateway-1")
+        await asyncio.to_thread(breakable.instances.start, "gateway-1")
         await asyncio.sleep(1)
         assert await served() > drained
     assert failures(crowd) == []
@@ -100,7 +100,7 @@ async def test_pricing_is_deployed_alone_and_rolled_back(breakable, pricing_rule
     async with crowd.doing(crowd.shopping(), 100):
         for source in original.replace("VAT_PERCENT = 10", "VAT_PERCENT = 15"), original:
             pricing_rules.write_text(source)
-            await asyncio.to_thread(breakable.roll, "pricing")
+            await asyncio.to_thread(breakable.instances.roll, "pricing")
             totals.append((await asyncio.to_thread(staff.buy, {sku: 1}))["total_minor"])
     await crowd.verify()
     assert totals == [175_00, 170_00]

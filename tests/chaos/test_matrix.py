@@ -1,4 +1,4 @@
-"""Each part killed, frozen and slow, under mixed load, against docs/failure-modes.md."""
+"""Each part killed, frozen and slow, under mixed load, against docs/learn/failure-modes.md."""
 
 import asyncio
 from time import monotonic
@@ -6,9 +6,9 @@ from time import monotonic
 import httpx
 import pytest
 
-from shop_lab.runtime import waiting
 from shop_lab.traffic.samples import Figures
 from shop_lab.traffic.shoppers import PAGES
+from shop_ops.runtime import waiting
 from tests.chaos.load import inject, pids
 from tests.clients import Shopper
 
@@ -63,15 +63,17 @@ async def test_the_shop_answers_as_its_table_says(breakable, crowd, part, how):
             if how == "slow":
                 await inject(stack, part, delay=5)
             else:
-                await asyncio.to_thread(stack.kill if how == "killed" else stack.freeze, part)
+                await asyncio.to_thread(
+                    stack.instances.kill if how == "killed" else stack.instances.freeze, part
+                )
             broken = monotonic()
             await asyncio.sleep(OUTAGE)
             await asyncio.to_thread(check_the_rest, stack, part, signed_in)
 
             mending = monotonic()
             if how == "slow":
-                stack.switches.clear_faults()
-            await asyncio.to_thread(stack.start, part)
+                stack.control.switches.clear_faults()
+            await asyncio.to_thread(stack.instances.start, part)
             ready = monotonic()
             recovery = await crowd.until_calm(since=ready)
     await crowd.verify(backlog_within=30 - (monotonic() - ready))
@@ -96,7 +98,9 @@ async def test_the_shop_answers_as_its_table_says(breakable, crowd, part, how):
     assert checkouts.slowest_ms < 3000
     assert recovery < 5
     restarted = {name for name, pid in pids(stack).items() if pid != before[name]}
-    assert restarted == ({each.name for each in stack.find(part)} if how == "killed" else set())
+    assert restarted == (
+        {each.name for each in stack.instances.find(part)} if how == "killed" else set()
+    )
 
 
 def check_the_rest(stack, part, signed_in):
@@ -109,6 +113,6 @@ def check_the_rest(stack, part, signed_in):
         assert never_seen.status_code == 503
         assert "try again" in never_seen.text.lower()
     if part == "postgres":
-        (order,) = stack.find("order")
+        (order,) = stack.instances.find("order")
         assert httpx.get(order.probe_url + "/live").status_code == 200
         assert waiting.until(lambda: httpx.get(order.probe_url + "/ready").status_code == 503, 10)

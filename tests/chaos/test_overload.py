@@ -14,11 +14,11 @@ import asyncpg
 import psutil
 import pytest
 
-from shop_lab import project
 from shop_lab.bench.meter import Meter
-from shop_lab.runtime.local.processes import family
 from shop_lab.traffic.pacing import at_rate, flat_out
 from shop_lab.traffic.samples import Figures
+from shop_ops import project
+from shop_ops.runtime.local.processes import family
 
 pytestmark = pytest.mark.long
 

@@ -15,7 +15,7 @@ async def test_pages_stay_quick_while_pricing_takes_five_seconds(breakable, crow
     async with crowd.doing(crowd.mix({crowd.browsing(): 19, crowd.checkout: 1}), 400):
         await inject(breakable, "pricing", delay=5)
         await asyncio.sleep(20)
-    await asyncio.to_thread(breakable.heal)
+    await asyncio.to_thread(breakable.instances.heal)
     await crowd.verify()
     pages = crowd.recorder.figures(*PAGES)
     print(f"\n{pages}")
@@ -39,7 +39,7 @@ async def test_a_failing_service_is_not_buried_in_retries(breakable, crowd, part
         await inject(breakable, part, error=True)
         await asyncio.sleep(WINDOW)
         third, ended = await calls(), monotonic()
-    await asyncio.to_thread(breakable.heal)
+    await asyncio.to_thread(breakable.instances.heal)
     await crowd.verify()
     normal, failing = (second - first) / (switched - began), (third - second) / (ended - switched)
     print(f"\n| {part} | {normal:.1f} | {failing:.1f} | {failing / normal:.2f} |")

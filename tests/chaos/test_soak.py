@@ -50,20 +50,22 @@ class Monkey:
         await asyncio.gather(*self._victims.values())
 
     async def _outage(self, target, how, seconds):
-        await asyncio.to_thread(self.stack.kill if "kill" in how else self.stack.freeze, target)
+        await asyncio.to_thread(
+            self.stack.instances.kill if "kill" in how else self.stack.instances.freeze, target
+        )
         self.done[target.split("-")[0], how] += 1
         await asyncio.sleep(seconds)
         if how == "kill and empty":
             shutil.rmtree(self.stack.home.path / "redis/appendonlydir")
-        await asyncio.to_thread(self.stack.start, target)
+        await asyncio.to_thread(self.stack.instances.start, target)
 
 
 @pytest.fixture
 def two_workers(breakable):
-    breakable.scale("order", 2)
+    breakable.instances.scale("order", 2)
     yield
-    breakable.heal()
-    breakable.scale("order", 1)
+    breakable.instances.heal()
+    breakable.instances.scale("order", 1)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +95,7 @@ async def test_nothing_is_lost(breakable, two_workers, crowd, strikes, orders):
             await monkey.strike()
         await monkey.finish()
     told, seconds = Counter(each.status for each in crowd.attempts), monotonic() - began
-    await asyncio.to_thread(breakable.heal)
+    await asyncio.to_thread(breakable.instances.heal)
     rows = await crowd.verify(backlog_within=120)
 
     ended = Counter(row["rejection_cause"] or row["status"] for row in rows)

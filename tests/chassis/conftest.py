@@ -4,7 +4,7 @@ import pytest
 
 from shop_chassis.calls.dependency import Dependency
 from shop_chassis.faults import Faults
-from shop_lab import policies
+from shop_ops import policies
 
 
 class Clock:

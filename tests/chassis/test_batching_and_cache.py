@@ -3,7 +3,7 @@ import asyncio
 import pytest
 
 from shop_chassis import deadline
-from shop_chassis.batching import Batcher
+from shop_chassis.batching import Coalescer
 from shop_chassis.cache import Cache
 from shop_chassis.errors import Invalid, Unavailable
 
@@ -27,7 +27,7 @@ class Doubler:
 
 async def test_calls_made_together_share_a_batch_and_keep_their_own_results():
     send = Doubler()
-    batcher = Batcher("doubler", send)
+    batcher = Coalescer("doubler", send)
     assert await asyncio.gather(*map(batcher, range(5))) == [0, 2, 4, 6, 8]
     assert send.batches == [[0, 1, 2, 3, 4]]
 
@@ -37,7 +37,7 @@ async def test_a_slow_batch_is_overtaken():
         await asyncio.sleep(3600 if "slow" in items else 0)
         return items
 
-    batcher = Batcher("echo", send)
+    batcher = Coalescer("echo", send)
     slow = asyncio.create_task(batcher("slow"))
     for _ in range(3):  # until its batch has left
         await asyncio.sleep(0)
@@ -46,7 +46,9 @@ async def test_a_slow_batch_is_overtaken():
 
 
 async def test_one_bad_item_fails_alone():
-    results = await asyncio.gather(*map(Batcher("d", Doubler()), range(20)), return_exceptions=True)
+    results = await asyncio.gather(
+        *map(Coalescer("d", Doubler()), range(20)), return_exceptions=True
+    )
     assert isinstance(results.pop(13), Invalid)
     assert results == [2 * item for item in range(20) if item != 13]
 
@@ -54,7 +56,7 @@ async def test_one_bad_item_fails_alone():
 async def test_each_caller_keeps_its_own_deadline():
     send = Doubler()
     send.open.clear()
-    batcher = Batcher("doubler", send)
+    batcher = Coalescer("doubler", send)
     patient = asyncio.create_task(batcher(1))
     with deadline.within(0.01), pytest.raises(Unavailable, match="deadline"):
         await batcher(2)

@@ -6,7 +6,7 @@ import pytest
 from shop_chassis import deadline
 from shop_chassis.calls.breaker import LEAST_TRIES, Breaker, State
 from shop_chassis.calls.budget import SAVINGS, RetryBudget
-from shop_chassis.calls.dependency import redoing
+from shop_chassis.calls.dependency import is_retry
 from shop_chassis.errors import Invalid, Unavailable
 from shop_chassis.ratelimit import RateLimiter
 
@@ -34,7 +34,11 @@ async def test_a_failed_idempotent_call_is_tried_once_more(dependency):
 
 @pytest.mark.parametrize(
     ("failure", "idempotent"),
-    [(DOWN, False), (Unavailable("postgres", "down", final=True), True), (Invalid("x", "x"), True)],
+    [
+        (DOWN, False),
+        (Unavailable("postgres", "down", retryable=False), True),
+        (Invalid("x", "x"), True),
+    ],
     ids=["not idempotent", "passed up from below", "refused"],
 )
 async def test_other_failures_are_not_retried(dependency, failure, idempotent):
@@ -68,7 +72,7 @@ async def test_retries_add_a_tenth_to_the_traffic_of_a_failing_service(dependenc
 
 async def test_later_attempts_of_a_saga_draw_on_the_same_budget(dependency):
     pricing, callee = dependency(breaker=False, attempts=1), Callee(DOWN)
-    redoing.set(True)
+    is_retry.set(True)
     for _ in range(1000):
         with suppress(Unavailable):
             await pricing.call("Get", callee, idempotent=True)

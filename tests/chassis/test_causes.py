@@ -4,7 +4,7 @@ import asyncio
 
 import pytest
 
-from shop_chassis.batching import Batcher
+from shop_chassis.batching import Coalescer
 from shop_chassis.calls.http import HttpClient
 from shop_chassis.calls.redis import pipelined
 from shop_chassis.errors import ConstraintViolated, Unavailable
@@ -20,7 +20,7 @@ async def test_a_violated_constraint_is_a_named_bug_of_its_own_caller(scratch_da
         sql = "INSERT INTO t SELECT unnest($1::int[]) RETURNING n"
         return [row["n"] for row in await database.write("t.insert", sql, numbers)]
 
-    batcher = Batcher("postgres", insert)
+    batcher = Coalescer("postgres", insert)
     first, bad, last = await asyncio.gather(*map(batcher, (1, -4242, 3)), return_exceptions=True)
     assert (first, type(bad), last) == (1, ConstraintViolated, 3)
     assert "t.insert" in str(bad)

@@ -6,8 +6,8 @@ import pytest
 
 from shop_chassis.cache import Cache
 from shop_chassis.changes import log
+from shop_chassis.changes.invalidation import InvalidationFeed
 from shop_chassis.changes.log import ChangeLog
-from shop_chassis.changes.watch import Watch
 from shop_chassis.errors import Invalid, Unavailable
 
 
@@ -84,7 +84,9 @@ class Source:
         self.loaded, self.changed, self.down = [], ["*"], False
         self.answering = asyncio.Event()
         self.answering.set()
-        self.cache = Cache("prices", Watch(dependency, self._ask, clock), self._load, clock=clock)
+        self.cache = Cache(
+            "prices", InvalidationFeed(dependency, self._ask, clock), self._load, clock=clock
+        )
         self._clock = clock
 
     def set(self, name, price):

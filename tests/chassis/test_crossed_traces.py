@@ -8,7 +8,7 @@ from google.protobuf.wrappers_pb2 import BoolValue, StringValue
 from opentelemetry.sdk.trace import TracerProvider
 
 from shop.payment.v1 import payment_pb2 as pb
-from shop_chassis.batching import Batcher
+from shop_chassis.batching import Coalescer
 from shop_chassis.events.inbox import Inbox
 from shop_chassis.rpc_server import RpcServer
 from shop_chassis.telemetry import tracing
@@ -68,7 +68,7 @@ def forward(dependency):
             charge = refund = None
 
             async def void(self, request):
-                await how(Batcher("next", send), list(request.order_ids))
+                await how(Coalescer("next", send), list(request.order_ids))
                 return pb.VoidResponse()
 
         server = RpcServer("payment", dependency().control, lambda: True)

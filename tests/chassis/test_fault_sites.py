@@ -3,13 +3,13 @@ import re
 import pytest
 
 from shop_chassis.faults import Fault
-from shop_lab import fault_sites
-from shop_lab.errors import ShopError
+from shop_lab import faults
+from shop_ops.errors import ShopError
 from tests.clients import samples, shop_command
 
 
 def check(part, stand_in=(), **fault):
-    fault_sites.require_reachable(Fault(target=part, since=0, **fault), part, stand_in)
+    faults.require_reachable(Fault(target=part, since=0, **fault), part, stand_in)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_every_call_that_the_shop_has_made_is_a_step(stack, staff, guest):
         if labels["callee"] != "postgres"
     }
     assert ("payment", "provider/charges") in made
-    steps = {part: fault_sites.steps_of(part) for part in dict(made)}
+    steps = {part: faults.steps_of(part) for part in dict(made)}
     assert [(part, step) for part, step in made if step not in steps[part]] == []
 
 
@@ -72,4 +72,4 @@ def test_the_command_stores_no_fault_that_it_refuses(stack):
     refused = shop_command(stack.home, "fault", "order", *options, check=False)
     assert refused.returncode == 1
     assert "payment.Charge" in refused.stderr
-    assert stack.switches.faults() == []
+    assert stack.control.switches.faults() == []

@@ -12,7 +12,7 @@ from shop_chassis.faults import Faults
 from shop_chassis.health import Health
 from shop_chassis.http_server import Probes
 from shop_chassis.throttle import Throttle
-from shop_lab import policies
+from shop_ops import policies
 
 DOWN = Unavailable("postgres", "down")
 

@@ -14,7 +14,7 @@ from shop_chassis import http_limits, open_files, request_body
 from shop_chassis.admission import DRAINED, LATE_BODY, Admission, Lane
 from shop_chassis.faults import Faults
 from shop_chassis.http_server import HttpServer, Probes
-from shop_lab import policies
+from shop_ops import policies
 from tests.raw_http import Connection, get, post, unfinished
 
 POLICY = policies.load(

@@ -6,8 +6,8 @@ import pytest
 from shop.payment.v1 import payment_pb2
 from shop_chassis.calls.connection import Connection
 from shop_chassis.errors import Denied, Unavailable
-from shop_chassis.wire import Identity
-from shop_lab.setup import certificates
+from shop_chassis.protocol import Identity
+from shop_ops.bootstrap import certificates
 
 pytestmark = pytest.mark.separate_processes
 

@@ -4,9 +4,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import yaml
 
-from shop_chassis.policy import CacheRules, CallRules, QueueRules, ServingRules
-from shop_lab import fault_sites, policies, project
-from shop_lab.errors import ShopError
+from shop_chassis.policy import CacheRules, CallRules
+from shop_gateway.policy import GatewayServingRules
+from shop_ops import call_sites, policies, project
+from shop_ops.errors import ShopError
+from shop_order.policy import QueueRules
 from tests.clients import eventually, shop_command
 
 
@@ -76,7 +78,7 @@ def test_an_unwise_policy_is_allowed_with_a_warning():
 @pytest.mark.parametrize("hop", ["gateway.payment", "pricing.gateway", "order.postgres", "any.lab"])
 def test_a_rule_for_a_call_that_nobody_makes_gets_a_warning(hop):
     real = "calls.order.pricing.attempts=3", "calls.any.mail.attempts=3"
-    (warning,) = fault_sites.unused_hops(changed(f"calls.{hop}.attempts=3", *real))
+    (warning,) = call_sites.unused_hops(changed(f"calls.{hop}.attempts=3", *real))
     assert warning.startswith(f"calls.{hop} changes nothing")
 
 
@@ -85,11 +87,13 @@ def test_changes_that_are_made_at_once_all_take_effect(stores):
     try:
         with ThreadPoolExecutor() as threads:
             list(
-                threads.map(lambda rule: stores.switches.change_policy(dict([rule])), rules.items())
+                threads.map(
+                    lambda rule: stores.control.switches.change_policy(dict([rule])), rules.items()
+                )
             )
-        assert stores.switches.policy() == policies.changed(policies.default(), rules)
+        assert stores.control.switches.policy() == policies.changed(policies.default(), rules)
     finally:
-        stores.switches.set_policy(policies.default())
+        stores.control.switches.set_policy(policies.default())
 
 
 @pytest.mark.parametrize("name", ["default", "naive"])
@@ -102,8 +106,8 @@ def test_a_shown_policy_can_be_used_again(tmp_path, name):
 
 
 def test_every_setting_is_documented():
-    manual = (project.ROOT / "docs/policy.md").read_text()
-    for rules in CallRules, ServingRules, CacheRules, QueueRules:
+    manual = (project.ROOT / "docs/run/policy.md").read_text()
+    for rules in CallRules, GatewayServingRules, CacheRules, QueueRules:
         assert [name for name in rules.model_fields if f"`{name}`" not in manual] == []
 
 

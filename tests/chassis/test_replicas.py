@@ -14,7 +14,7 @@ from opentelemetry.trace import SpanKind
 from structlog.testing import capture_logs
 
 from shop.payment.v1 import payment_pb2 as pb
-from shop_chassis import wire
+from shop_chassis import protocol
 from shop_chassis.calls.rpc import Instances, RpcClient
 from shop_chassis.certificate import Certificate
 from shop_chassis.database import Database
@@ -23,7 +23,7 @@ from shop_chassis.faults import Faults
 from shop_chassis.rpc_server import RpcServer
 from shop_chassis.self_test import self_test
 from shop_chassis.telemetry import logs, tracing
-from shop_lab.setup import certificates
+from shop_ops.bootstrap import certificates
 from shop_payment.domain import Status
 from shop_payment.rpc import PaymentRpc
 from tests.clients import free_ports
@@ -75,7 +75,7 @@ def _nothing_logged_yet(monkeypatch):
 @pytest.fixture
 def issue(tmp_path):
     def issue(name, life=certificates.LIFE):
-        files = [tmp_path / f"{name}-{each}" for each in wire.IDENTITY_FILES]
+        files = [tmp_path / f"{name}-{each}" for each in protocol.IDENTITY_FILES]
         own = certificates.issue(name, KEY, AUTHORITY_KEY, life)
         for file, content in zip(files, (authority, own, KEY), strict=True):
             file.write_bytes(content)
@@ -218,9 +218,9 @@ async def test_shared_work_is_in_every_trace_and_an_item_s_own_in_one(monkeypatc
 
 def test_a_server_that_knows_only_the_contract_can_read_a_traced_batch():
     request = pb.VoidRequest(order_ids=["untraced", "traced"])
-    body, metadata = wire.pack_traces(request.SerializeToString(), {1: "parent"})
+    body, metadata = protocol.pack_traces(request.SerializeToString(), {1: "parent"})
     assert pb.VoidRequest.FromString(body).order_ids == request.order_ids
-    assert wire.unpack_traces(body, metadata) == (request.SerializeToString(), {1: "parent"})
+    assert protocol.unpack_traces(body, metadata) == (request.SerializeToString(), {1: "parent"})
 
 
 async def test_the_log_names_a_refused_connection_and_no_password(start):

@@ -12,10 +12,10 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from shop_lab.home import locked
-from shop_lab.runtime import waiting
-from shop_lab.runtime.compose import docker
-from shop_lab.runtime.local import programs
+from shop_ops.home import locked
+from shop_ops.runtime import waiting
+from shop_ops.runtime.compose import docker
+from shop_ops.runtime.local import programs
 from tests.compose import stand_ins
 from tests.upgrade.installation import HOST_NETWORK
 

@@ -10,9 +10,9 @@ from contextlib import contextmanager
 import httpx
 import pytest
 
-from shop_lab import topology
-from shop_lab.home import Home
-from shop_lab.stack import Stack
+from shop_ops import topology
+from shop_ops.home import Home
+from shop_ops.stack import Stack
 from tests.clients import Shopper, Staff, charges, eventually, mail_to, new_email, shop_command
 from tests.compose.renewing import check_renewal
 from tests.live.lab import Lab
@@ -93,7 +93,7 @@ def test_the_live_view_sees_a_docker_kill_and_its_buttons_work(stack, docker):
 
 
 def test_instances_register_under_the_names_that_status_shows(stack):
-    registered = {each.instance for each in stack.switches.registry()}
+    registered = {each.instance for each in stack.control.switches.registry()}
     assert {"gateway-1", "gateway-2", "order-1", "provider-1"} <= registered <= set(states(stack))
 
 

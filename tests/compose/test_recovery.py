@@ -6,11 +6,11 @@ import socket
 import pytest
 from redis import Redis
 
-from shop_lab.errors import ShopError
-from shop_lab.home import Home
-from shop_lab.runtime.compose import docker
-from shop_lab.runtime.ports import Claims
-from shop_lab.stack import Stack
+from shop_ops.errors import ShopError
+from shop_ops.home import Home
+from shop_ops.runtime.compose import docker
+from shop_ops.runtime.ports import Claims
+from shop_ops.stack import Stack
 from tests.running.checkout import pids, states
 
 pytestmark = [pytest.mark.long, pytest.mark.usefixtures("checkout")]

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from shop_lab import project
+from shop_ops import project
 from tests.contracts import breaking
 from tests.contracts.breaking import ACCEPTED, OPENAPI
 

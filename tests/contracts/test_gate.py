@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from shop_lab.contracts.gate import broken_by
+from shop_ops.contracts.gate import broken_by
 
 pytestmark = [pytest.mark.long, pytest.mark.separate_processes]
 

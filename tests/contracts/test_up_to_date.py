@@ -5,8 +5,8 @@ from collections import defaultdict
 
 from shop_chassis.calls.rpc import RpcClient
 from shop_chassis.service import Service
-from shop_lab import topology
-from shop_lab.contracts import files
+from shop_ops import topology
+from shop_ops.contracts import files
 from tests.contracts import wiring
 
 

@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from shop_lab.contracts.check import check
-from shop_lab.contracts.files import Contract
-from shop_lab.contracts.usage import Usage
+from shop_ops.contracts.check import check
+from shop_ops.contracts.files import Contract
+from shop_ops.contracts.usage import Usage
 from tests.clients import shop_command
 
 

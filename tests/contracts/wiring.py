@@ -14,10 +14,10 @@ from unittest import mock
 import httpx
 
 from shop_chassis.settings import Settings
-from shop_lab import project, topology
-from shop_lab.monolith.__main__ import wire
 from shop_lab.naive.borrowed_keys import Borrower
-from shop_lab.setup import keys
+from shop_ops import project, topology
+from shop_ops.bootstrap import keys
+from shop_ops.monolith.__main__ import wire
 
 OPENAPI = project.ROOT / "gateway/openapi.json"
 

@@ -1,10 +1,12 @@
-"""The drill that docs/drills.md gives as its example, so that the page is tested too."""
+"""The drill that docs/learn/drills.md gives as its example, so that the page is tested too."""
 
 import re
 
-from shop_lab import project
+from shop_ops import project
 
-EXAMPLE = re.search(r"```yaml\n(.*?)```", (project.ROOT / "docs/drills.md").read_text(), re.S)[1]
+EXAMPLE = re.search(
+    r"```yaml\n(.*?)```", (project.ROOT / "docs/learn/drills.md").read_text(), re.S
+)[1]
 
 
 def write_drill(folder, *changes):

@@ -1,9 +1,9 @@
 import pytest
 
-from shop_lab import project
 from shop_lab.drills import reading
-from shop_lab.errors import ShopError
-from shop_lab.home import Home
+from shop_ops import project
+from shop_ops.errors import ShopError
+from shop_ops.home import Home
 from tests.clients import shop_command
 from tests.drills.example import EXAMPLE, write_drill
 
@@ -14,7 +14,7 @@ def test_a_built_in_drill_explains_itself_and_names_code_that_exists(name):
     assert drill.explanation and drill.code
     assert [path for path in drill.code if not (project.ROOT / path).exists()] == []
     assert drill.setup("off") != drill.setup("on")
-    assert f"`{name}`" in (project.ROOT / "docs/drills.md").read_text()
+    assert f"`{name}`" in (project.ROOT / "docs/learn/drills.md").read_text()
 
 
 def test_off_and_on_are_keys_and_off_is_still_a_policy_value(tmp_path):

@@ -1,10 +1,10 @@
 import pytest
 
-from shop_lab import project
 from shop_lab.drills import reading, report
 from shop_lab.drills.measures import Answer, Measure, Record
 from shop_lab.drills.thresholds import Threshold
 from shop_lab.drills.verdict import Verdict
+from shop_ops import project
 from tests.drills.example import write_drill
 
 

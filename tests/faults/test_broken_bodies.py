@@ -38,7 +38,9 @@ async def checkouts(url, seconds):
 
 
 def requests_seen(stack):
-    return sum(value for _, value in samples(stack.find("gateway"), "shop_requests_total"))
+    return sum(
+        value for _, value in samples(stack.instances.find("gateway"), "shop_requests_total")
+    )
 
 
 @pytest.mark.parametrize("kind", BROKEN)
@@ -65,7 +67,7 @@ async def test_writes_go_round_a_killed_gateway_to_a_busy_one(breakable):
     # With these in flight at the other gateway, the edge prefers the dead one.
     stalled = [await Connection.open(url, post(SESSIONS)) for _ in range(40)]
     async with httpx.AsyncClient(base_url=url) as client:
-        await asyncio.to_thread(breakable.kill, "gateway-1")
+        await asyncio.to_thread(breakable.instances.kill, "gateway-1")
         answers = await asyncio.gather(*(client.post(SESSIONS, json={}) for _ in range(10)))
     for each in stalled:
         each.writer.close()
@@ -106,7 +108,7 @@ async def test_an_answer_does_not_wait_for_a_body_that_nobody_wants(stack, kind,
 
 async def test_the_body_of_an_offer_to_upgrade_is_not_taken_for_a_request(stack):
     offer, status = ANSWERED_EARLY["an upgrade"]
-    connection = await Connection.open(stack.find("gateway")[0].probe_url, offer)
+    connection = await Connection.open(stack.instances.find("gateway")[0].probe_url, offer)
     assert await connection.status() == status
     connection.writer.write(get("/live"))
     assert await connection.rest() == b""

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from shop_lab import project
+from shop_ops import project
 from tests.clients import free_ports
 
 pytestmark = pytest.mark.long

@@ -5,8 +5,8 @@ import asyncio
 import asyncpg
 import pytest
 
+from tests.catalog_files.test_commands import HEADER, shows
 from tests.clients import eventually, shop_command, unique
-from tests.goods.test_commands import HEADER, shows
 
 TABLES = (
     "catalog.products",

@@ -33,7 +33,7 @@ async def test_stalled_requests_stop_no_sale_and_are_ended(stack, staff, guest):
     sku = staff.new_product(available=10_000)
     ports = {
         stack.url("shop"): (SESSIONS, 150),
-        stack.find("gateway")[0].probe_url: (SESSIONS, 50),
+        stack.instances.find("gateway")[0].probe_url: (SESSIONS, 50),
         stack.url("provider"): ("/charges", 50),
         stack.url("lab"): ("/api/actions", 5),
     }
@@ -52,7 +52,7 @@ async def test_stalled_requests_stop_no_sale_and_are_ended(stack, staff, guest):
 
 async def test_past_the_cap_the_edge_refuses_at_once_and_hangs_up(stack, staff, guest):
     sku, surplus = staff.new_product(available=10_000), 200
-    room = MOST_PARTIAL * len(stack.find("gateway"))
+    room = MOST_PARTIAL * len(stack.instances.find("gateway"))
     url = stack.url("shop")
     stalled = [await Connection.open(url, post(SESSIONS)) for _ in range(room + surplus)]
     ending = [asyncio.create_task(each.rest(within=20)) for each in stalled]

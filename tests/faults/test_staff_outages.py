@@ -6,9 +6,10 @@ from contextlib import contextmanager
 import pytest
 
 from shop_chassis.faults import Fault
-from shop_lab.errors import ShopError
-from shop_lab.goods.client import signed_in
-from shop_lab.goods.upload import resumable_run, upload
+from shop_lab.faults import inject
+from shop_ops.catalog_files.client import signed_in
+from shop_ops.catalog_files.upload import resumable_run, upload
+from shop_ops.errors import ShopError
 from tests.clients import eventually, shop_command, unique
 from tests.pages.conftest import clerk  # noqa: F401
 
@@ -21,10 +22,10 @@ def outage(breakable, staff):
     def of(service, **how):
         sku = staff.new_product()
         if how.get("drop_reply"):  # the work must be done, and an open breaker would not send it
-            breakable.change_policy({f"calls.gateway.{service}.breaker": False})
-        breakable.inject(Fault(target=service, caller="gateway", since=0, **how))
+            breakable.control.change_policy({f"calls.gateway.{service}.breaker": False})
+        inject(breakable, Fault(target=service, caller="gateway", since=0, **how))
         yield
-        breakable.heal()
+        breakable.instances.heal()
         change = {"price_minor": 1, "available": 1}
         eventually(  # until every gateway's breaker has closed
             lambda: all(
@@ -103,12 +104,12 @@ def test_a_coupon_typed_back_after_a_lost_answer_is_changed_back(outage, clerk, 
 
 def test_a_save_that_stops_half_way_says_how_far_it_got(breakable, clerk, staff):  # noqa: F811
     opened = clerk.open(path := f"/staff/products/{staff.new_product(100_00, 5)}")
-    breakable.inject(Fault(target="pricing", crash_at="after:price.set", since=time.time()))
+    inject(breakable, Fault(target="pricing", crash_at="after:price.set", since=time.time()))
     failed = clerk.submit(opened, path, name="Typed", price="120", available="7")
     assert "Units in stock This was saved." in failed.text
     assert "Price in taka This may or may not have been saved." in failed.text
     assert "Name in English This was not saved." in failed.text
-    breakable.heal()
+    breakable.instances.heal()
 
     def typed_back():
         page = clerk.submit(failed, path, price="100.00")

@@ -18,8 +18,8 @@ def restored(breakable, staff):
     original = secret.read_text()
     yield secret
     secret.write_text(original)
-    breakable.kill("account")
-    breakable.heal()
+    breakable.instances.kill("account")
+    breakable.instances.heal()
     staff.use(
         eventually(lambda: (r := staff.post("/sessions", json=breakable.staff())).is_success and r)
     )
@@ -28,17 +28,17 @@ def restored(breakable, staff):
 def test_a_new_secret_ends_every_staff_session(breakable, restored):
     with Staff(breakable) as api, Visitor(breakable) as clerk:
         clerk.fill("/sign-in", **breakable.staff())
-        breakable.kill("account")
+        breakable.instances.kill("account")
         assert api.get("/staff/orders").status_code == 200
-        breakable.start("account")
+        breakable.instances.start("account")
         assert clerk.open("/staff").path == "/staff"
 
         restored.write_text("another secret")
-        breakable.roll("account")
-        breakable.kill("account")
+        breakable.instances.roll("account")
+        breakable.instances.kill("account")
         assert problem(api.get("/staff/orders")) == (401, "not-signed-in")
         assert clerk.open("/staff").path.startswith("/sign-in")
-        breakable.start("account")
+        breakable.instances.start("account")
         credentials = breakable.staff() | {"password": "another secret"}
         api.use(eventually(lambda: (r := api.post("/sessions", json=credentials)).is_success and r))
         assert api.get("/staff/orders").status_code == 200

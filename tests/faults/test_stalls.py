@@ -17,7 +17,7 @@ STALL = 0.8  # seconds; longer than a page may take, and well within a write's d
 def shopper(breakable):
     """A guest of one gateway, whose breaker has only successes to remember."""
     with Shopper(breakable) as client:
-        client.base_url = breakable.find("gateway")[0].probe_url + "/api/v1"
+        client.base_url = breakable.instances.find("gateway")[0].probe_url + "/api/v1"
         for _ in range(20):
             eventually(lambda: client.get("/cart").status_code == 200)
         yield client
@@ -25,8 +25,8 @@ def shopper(breakable):
 
 @contextmanager
 def stalled(stack, part):
-    stack.freeze(part)
-    (timer := threading.Timer(STALL, stack.thaw, [part])).start()
+    stack.instances.freeze(part)
+    (timer := threading.Timer(STALL, stack.instances.thaw, [part])).start()
     try:
         yield
     finally:

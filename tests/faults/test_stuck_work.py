@@ -42,11 +42,11 @@ def audit(stack, *options):
 @pytest.mark.separate_processes
 def test_a_backlog_that_is_too_slow_for_one_batch_is_applied(breakable, staff, guest):
     sku = staff.new_product()
-    breakable.kill("review")
+    breakable.instances.kill("review")
     for _ in range(20):
         guest.buy({sku: 1})
     with slow(breakable, sku, 0.45):
-        breakable.start("review")
+        breakable.instances.start("review")
         eventually(lambda: purchases(breakable, sku) == 20, 45)
     assert audit(breakable)[0] == 0
 
@@ -69,9 +69,9 @@ def test_postgres_failing_under_a_slow_handler_makes_no_dead_letter(
     with slow(breakable, sku, 4):
         guest.buy({sku: 1})
         eventually(lambda: sql(breakable, SLEEPERS))
-        getattr(breakable, strike)("postgres")
+        getattr(breakable.instances, strike)("postgres")
         time.sleep(seconds)  # past every time limit
-        breakable.start("postgres")
+        breakable.instances.start("postgres")
         eventually(lambda: purchases(breakable, sku) == 1, 30)
     assert sql(breakable, LETTERS) == 0
 
@@ -90,7 +90,7 @@ def test_a_refund_that_keeps_failing_is_named_and_then_a_breach(breakable, staff
     assert code == 1
     assert order in report["breaches"][0]["detail"]
 
-    breakable.heal()
+    breakable.instances.heal()
     assert audit(breakable)[0] == 0
 
 

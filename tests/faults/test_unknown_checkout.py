@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from shop_chassis.faults import Fault
+from shop_lab.faults import inject
 from tests.api.members import problem
 from tests.clients import charges, eventually, unique
 from tests.pages.visitor import DETAILS, Visitor
@@ -67,7 +68,7 @@ def test_the_cart_page_settles_a_lost_reply_after_any_change(
     breakable, staff, visitor, ghee, tea, change
 ):
     cart, form = visitor.add(ghee), visitor.open("/checkout")
-    breakable.inject(LOST_REPLY)
+    inject(breakable, LOST_REPLY)
     lost = visitor.pay(form)
     assert lost.status == 503
     assert "We do not know yet" in lost.text
@@ -80,7 +81,7 @@ def test_the_cart_page_settles_a_lost_reply_after_any_change(
         visitor.submit(cart, "/cart/coupon", coupon=code)
     else:
         visitor.sign_up()
-    breakable.heal()
+    breakable.instances.heal()
 
     page = cart_page_says(visitor, "Your earlier checkout went through.")
     left = {path: form["quantity"] for path, form in page.forms.items() if "quantity" in form}
@@ -93,12 +94,12 @@ def test_the_cart_page_settles_a_lost_reply_after_any_change(
 
 def test_paying_settles_first_and_asks_again(breakable, staff, guest, ghee, tea):
     first = payment(put(guest, ghee))
-    breakable.inject(LOST_REPLY)
+    inject(breakable, LOST_REPLY)
     assert guest.post("/cart/checkout", json=first).status_code == 503
     both = put(guest, tea)
     assert (len(both["lines"]), both["degraded"]) == (2, ["order"])
     assert guest.post("/cart/checkout", json=payment(both)).status_code == 503
-    breakable.heal()
+    breakable.instances.heal()
 
     refused = answered(lambda: guest.post("/cart/checkout", json=payment(both)))
     assert problem(refused) == (409, "cart-changed")
@@ -117,10 +118,10 @@ def test_a_checkout_that_never_arrived_does_not_hold_up_the_next(
     breakable, staff, guest, ghee, tea
 ):
     first = payment(put(guest, ghee))
-    breakable.inject(NEVER_ARRIVES)
+    inject(breakable, NEVER_ARRIVES)
     assert guest.post("/cart/checkout", json=first).status_code == 503
     both = put(guest, tea)
-    breakable.heal()
+    breakable.instances.heal()
     assert answered(lambda: guest.post("/cart/checkout", json=payment(both))).is_success
     assert sold(staff, ghee) == ["paid"]
 
@@ -129,9 +130,9 @@ def test_a_request_that_arrives_after_the_settling_makes_no_order(
     breakable, staff, guest, ghee, tea
 ):
     cart = put(guest, ghee)
-    breakable.inject(NEVER_ARRIVES)
+    inject(breakable, NEVER_ARRIVES)
     assert guest.post("/cart/checkout", json=payment(cart)).status_code == 503
-    breakable.heal()
+    breakable.instances.heal()
     put(guest, tea)
     both = eventually(lambda: not (now := guest.get("/cart").json())["degraded"] and now)
     # The very request that the gateway sent, as if the network had held it until now.
@@ -145,9 +146,11 @@ def test_a_request_that_arrives_after_the_settling_makes_no_order(
 def test_a_gateway_that_dies_before_it_updates_the_cart(breakable, staff, visitor, ghee, tea):
     visitor.add(ghee)
     form = visitor.open("/checkout")
-    breakable.inject(Fault(target="gateway", crash_at="after:order.PlaceOrders", since=time.time()))
+    inject(
+        breakable, Fault(target="gateway", crash_at="after:order.PlaceOrders", since=time.time())
+    )
     assert visitor.pay(form).status >= 500
-    breakable.heal()
+    breakable.instances.heal()
     visitor.add(tea)
     page = cart_page_says(visitor, "Your earlier checkout went through.")
     assert ghee not in page.text
@@ -160,10 +163,10 @@ def test_redis_failing_when_the_cart_is_to_be_updated(breakable, staff, guest, g
     with ThreadPoolExecutor(1) as thread:
         paying = thread.submit(guest.post, "/cart/checkout", json=slow)
         eventually(lambda: guest.get("/orders").json()["items"])
-        breakable.freeze("redis")
+        breakable.instances.freeze("redis")
         assert paying.result().status_code == 202
-    breakable.kill("redis")  # or it would run the update when it thaws
-    breakable.heal()
+    breakable.instances.kill("redis")  # or it would run the update when it thaws
+    breakable.instances.heal()
     answered(lambda: guest.put(f"/cart/lines/{tea}", json={"quantity": 1}))
     cart = eventually(lambda: (now := guest.get("/cart").json()).get("earlier_orders") and now)
     assert [line["sku"] for line in cart["lines"]] == [tea]
@@ -174,11 +177,11 @@ def test_an_earlier_order_that_is_pending_and_then_rejected_gives_its_lines_back
 ):
     visitor.add(ghee)
     form = visitor.open("/checkout")
-    breakable.inject(Fault(target="payment", error=True, since=0))
-    breakable.inject(LOST_REPLY.model_copy(update={"until": time.time() + 4}))
+    inject(breakable, Fault(target="payment", error=True, since=0))
+    inject(breakable, LOST_REPLY.model_copy(update={"until": time.time() + 4}))
     assert visitor.pay(form, card="tok_declined").status == 503
     assert ghee not in cart_page_says(visitor, "which we are still confirming").text
-    breakable.heal()
+    breakable.instances.heal()
     assert sold(staff, ghee) == ["rejected"]
     assert ghee in cart_page_says(visitor, "could not be completed").text
     assert visitor.pay(form).path.startswith("/orders/")
@@ -189,10 +192,10 @@ def test_a_checkout_that_made_no_order_is_settled_by_reading_and_can_be_paid_aga
     breakable, staff, guest, ghee
 ):
     form = payment(put(guest, ghee))
-    breakable.inject(NEVER_ARRIVES)
+    inject(breakable, NEVER_ARRIVES)
     assert guest.post("/cart/checkout", json=form).status_code == 503
     assert guest.get("/cart").json()["degraded"] == ["order"]
-    breakable.heal()
+    breakable.instances.heal()
     eventually(lambda: guest.get("/cart").json()["degraded"] == [], 15)
     assert answered(lambda: guest.post("/cart/checkout", json=form)).is_success
     assert sold(staff, ghee) == ["paid"]
@@ -203,9 +206,9 @@ def test_a_guests_checkout_resent_after_signing_in_is_the_same_order(
     breakable, staff, guest, ghee, looks_at_the_cart
 ):
     form = payment(put(guest, ghee))
-    breakable.inject(LOST_REPLY)
+    inject(breakable, LOST_REPLY)
     assert guest.post("/cart/checkout", json=form).status_code == 503
-    breakable.heal()
+    breakable.instances.heal()
     assert sold(staff, ghee) == ["paid"]
     guest.sign_up()
     if looks_at_the_cart:

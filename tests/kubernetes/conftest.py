@@ -10,7 +10,7 @@ import yaml
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
-from shop_lab.runtime.local import programs
+from shop_ops.runtime.local import programs
 from tests.clients import eventually, free_ports
 
 PACKAGES = ("kustomize 5.*", "kubernetes-server 1.34.*", "kubernetes-client", "etcd")

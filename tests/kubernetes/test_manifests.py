@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from shop_chassis import lifecycle
-from shop_lab import connections, project, topology
-from shop_lab.home import Home
+from shop_ops import connections, project, topology
+from shop_ops.home import Home
 from tests.clients import shop_command
 
 pytestmark = pytest.mark.long
@@ -135,7 +135,7 @@ def test_the_pools_fit_the_connection_limit_that_the_docs_ask_for(stored, given)
         total += (2 * most + surge) * int(given[name][0]["SHOP_POOL_SIZE"])
     assert (
         f"`max_connections` of at least {total}"
-        in (project.ROOT / "docs/kubernetes.md").read_text()
+        in (project.ROOT / "docs/run/kubernetes.md").read_text()
     )
 
 

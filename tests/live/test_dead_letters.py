@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from shop_lab.audit import audit
+from shop_ops.audit import audit
 from tests.clients import eventually, shop_command
 from tests.live.poison import purchases, refusing, sql
 

@@ -7,11 +7,11 @@ import pytest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 
 from shop_chassis.telemetry import metrics
-from shop_lab.audit import Report
 from shop_lab.live import traces
 from shop_lab.live.history import CheckoutSlo, backlogs
 from shop_lab.live.readings import Meter, Readings
 from shop_lab.live.verdict import Verdict
+from shop_ops.audit import Report
 from tests.clients import unique
 
 

@@ -4,8 +4,8 @@ import gzip
 
 import pytest
 
-from shop_lab.agent import keeper
-from shop_lab.agent.process import arguments
+from shop_ops.agent import launcher
+from shop_ops.agent.process import arguments
 
 KILL = {"action": "kill", "value": "no_such_service"}  # gets a 422 if the guard lets it by
 PROTOBUF = {"content-type": "application/x-protobuf"}
@@ -79,6 +79,6 @@ def test_a_bad_export_is_refused_with_its_cause(lab):
 
 
 def test_the_agent_is_small_and_listens_on_no_port(stack):
-    agent = keeper.running(stack.home)
+    agent = launcher.running(stack.home)
     assert agent.memory_info().rss < 15 * 2**20
     assert not [each for each in agent.net_connections() if each.status == "LISTEN"]

@@ -4,15 +4,15 @@ import time
 
 import pytest
 
-from shop_lab.agent import keeper
+from shop_ops.agent import launcher
 from tests.clients import eventually
 
 
 @pytest.mark.long
 def test_it_tells_a_frozen_store_from_a_killed_one_and_still_sees_the_services(breakable, lab):
     lab.shows("order", "ready")
-    breakable.freeze("redis")
-    breakable.kill("mail")
+    breakable.instances.freeze("redis")
+    breakable.instances.kill("mail")
     lab.shows("redis", "frozen")
     assert lab.states("mail") == {"stopped"}
     assert lab.states("order") == {"ready"}
@@ -23,9 +23,9 @@ def test_it_tells_a_frozen_store_from_a_killed_one_and_still_sees_the_services(b
 @pytest.mark.parametrize(("harm", "state"), [("kill", "stopped"), ("freeze", "frozen")])
 def test_it_starts_while_both_stores_are_away_and_heals_them(breakable, lab, harm, state):
     for part in "redis", "postgres":
-        getattr(breakable, harm)(part)
-    breakable.kill("lab")
-    breakable.start("lab")
+        getattr(breakable.instances, harm)(part)
+    breakable.instances.kill("lab")
+    breakable.instances.start("lab")
     lab.shows("redis", state)
     lab.shows("postgres", state)
     assert lab.states("order") == {"unknown"}
@@ -44,7 +44,7 @@ def test_it_starts_while_both_stores_are_away_and_heals_them(breakable, lab, har
 def test_a_kill_from_outside_shows_within_two_seconds(breakable, lab, part):
     lab.shows(part, "ready")
     began = time.monotonic()
-    breakable.kill(part)
+    breakable.instances.kill(part)
     lab.shows(part, "stopped")
     print(f"{part}: {time.monotonic() - began:.2f} s")
     assert time.monotonic() - began < 2
@@ -55,17 +55,17 @@ def test_a_replica_that_is_scaled_away_leaves_the_map(breakable, lab):
     def replicas():
         return next(len(n["instances"]) for n in lab.state()["nodes"] if n["name"] == "review")
 
-    breakable.scale("review", 2)
+    breakable.instances.scale("review", 2)
     try:
         eventually(lambda: replicas() == 2)
     finally:
-        breakable.scale("review", 1)
+        breakable.instances.scale("review", 1)
     eventually(lambda: replicas() == 1)
 
 
 @pytest.mark.long
 def test_without_the_agent_a_button_gives_the_command_and_faults_still_work(breakable, lab):
-    keeper.stop(breakable.home)
+    launcher.stop(breakable.home)
     try:
         eventually(lambda: not lab.state()["agent"])
         command = lab.press("kill", "pricing").json()["copy"]

@@ -140,4 +140,4 @@ def test_a_page_on_another_port_cannot_press_read_or_frame(stack, browser):
         )
         assert read == ["rejected"] * 3
         assert not page.frames[1].url.startswith(stack.url("lab"))
-    assert not stack.switches.faults()
+    assert not stack.control.switches.faults()

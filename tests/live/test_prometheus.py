@@ -3,9 +3,9 @@ import subprocess
 import httpx
 import pytest
 
-from shop_lab import project
-from shop_lab.runtime import waiting
-from shop_lab.runtime.local import programs
+from shop_ops import project
+from shop_ops.runtime import waiting
+from shop_ops.runtime.local import programs
 from tests.clients import eventually, free_ports
 
 

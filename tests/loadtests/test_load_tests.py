@@ -8,7 +8,7 @@ from pathlib import Path
 import httpx
 import pytest
 
-from shop_lab import project
+from shop_ops import project
 from tests.clients import eventually, free_ports, shop_command
 
 # These tests are about counting, so a slow machine must not fail them.

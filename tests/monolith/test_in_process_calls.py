@@ -12,8 +12,8 @@ from shop_chassis import deadline
 from shop_chassis.errors import Denied, Invalid, Unavailable
 from shop_chassis.faults import Fault, Faults
 from shop_chassis.rpc_server import RpcServer
-from shop_lab import policies, project, topology
-from shop_lab.monolith.module import Module
+from shop_ops import policies, project, topology
+from shop_ops.monolith.module import Module
 from shop_pricing.domain import Unquotable
 from tests.clients import free_ports
 from tests.contracts import wiring

@@ -5,9 +5,9 @@ import json
 import httpx
 import pytest
 
-from shop_lab import topology
-from shop_lab.home import Home
-from shop_lab.stack import Stack
+from shop_ops import topology
+from shop_ops.home import Home
+from shop_ops.stack import Stack
 from tests.clients import Shopper, Staff, eventually, shop_command
 
 pytestmark = pytest.mark.long

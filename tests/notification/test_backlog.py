@@ -12,13 +12,13 @@ ORDERS = 3000
 
 
 def cpu_seconds(stack, name):
-    return sum(psutil.Process(stack.find(name)[0].pid).cpu_times()[:2])
+    return sum(psutil.Process(stack.instances.find(name)[0].pid).cpu_times()[:2])
 
 
 @pytest.mark.long
 async def test_a_backlog_of_orders_is_all_mailed(breakable, staff):
     sku = staff.new_product(available=ORDERS)
-    breakable.freeze("notification")
+    breakable.instances.freeze("notification")
     with ThreadPoolExecutor(32) as threads:
         ids = list(threads.map(lambda _: staff.buy({sku: 1})["id"], range(ORDERS)))
 
@@ -27,7 +27,7 @@ async def test_a_backlog_of_orders_is_all_mailed(breakable, staff):
               WHERE order_id IN (SELECT unnest($1::uuid[]))"""
     before = {name: cpu_seconds(breakable, name) for name in ("notification", "mail")}
     started = time.monotonic()
-    breakable.thaw("notification")
+    breakable.instances.thaw("notification")
     while (count := await connection.fetchval(sent, ids)) < ORDERS:
         assert time.monotonic() < started + 60, f"{count} of {ORDERS} were sent"
         await asyncio.sleep(0.1)

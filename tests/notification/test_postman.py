@@ -15,11 +15,11 @@ from shop_chassis.errors import NotFound, Unavailable
 from shop_chassis.events.stream import Envelope
 from shop_chassis.faults import Faults
 from shop_chassis.telemetry import tracing
-from shop_lab import policies
 from shop_notification.composer import Composer
 from shop_notification.outgoing import Queue
 from shop_notification.postman import CONNECTIONS, Postman
 from shop_notification.smtp import Smtp
+from shop_ops import policies
 from tests.notification.doubles import MailServer, an_order, envelope
 
 

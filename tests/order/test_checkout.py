@@ -8,8 +8,9 @@ import httpx
 import pytest
 
 from shop_chassis.faults import Fault
-from shop_lab.audit import audit
+from shop_lab.faults import inject
 from shop_lab.traffic.shoppers import Attempt, Shoppers
+from shop_ops.audit import audit
 from tests.clients import charges, eventually, order_body, unique
 
 
@@ -106,19 +107,19 @@ async def test_a_slow_charge_holds_up_no_other_order(staff, crowd):
 
 def test_the_first_quote_is_the_one_charged(breakable, staff, guest):
     sku = staff.new_product(price_minor=10_000)
-    breakable.inject(Fault(target="inventory", error=True, caller="order", since=time.time()))
+    inject(breakable, Fault(target="inventory", error=True, caller="order", since=time.time()))
     pending = guest.order({sku: 1}).json()
     eventually(lambda: guest.get(f"/orders/{pending['id']}").json()["total_minor"])
     staff.put(f"/staff/products/{sku}", json={"price_minor": 99_000}).raise_for_status()
-    breakable.switches.clear_faults()
+    breakable.control.switches.clear_faults()
     guest.reaches(pending["id"], "paid")
     assert charges(breakable, pending["id"]) == [("succeeded", 17_000)]
 
 
 async def test_a_full_queue_stores_nothing_and_still_answers_replays(breakable, staff, crowd):
     assert (await audit(breakable.database_url())).ok
-    breakable.change_policy({"queue.depth": 5})
-    breakable.inject(Fault(target="payment", error=True, since=time.time()))
+    breakable.control.change_policy({"queue.depth": 5})
+    inject(breakable, Fault(target="payment", error=True, since=time.time()))
     body = order_body({staff.new_product(): 1})
     attempts = [Attempt(token, "queue", body) for token in crowd.tokens[:20]]
     for _ in range(2):
@@ -133,15 +134,15 @@ async def test_a_payment_that_lands_as_its_order_expires(breakable, staff, crowd
     sku = staff.new_product(available=90)
     rules = {"timeout": "150ms", "attempts": 1, "breaker": False, "budget": "off"}
     changes = {f"calls.payment.provider.{rule}": value for rule, value in rules.items()}
-    breakable.change_policy(changes | {"queue.expire_after": "250ms"})
+    breakable.control.change_policy(changes | {"queue.expire_after": "250ms"})
     attempts = []
     for delay in 0.16, 1.5, 10:  # the charge wins; the void wins; it does on a slow machine too
-        breakable.inject(Fault(target="provider", delay=delay, share=0.6, since=time.time()))
+        inject(breakable, Fault(target="provider", delay=delay, share=0.6, since=time.time()))
         new = [Attempt(crowd.next_token(), "expiry", order_body({sku: 1})) for _ in range(30)]
         await asyncio.gather(*map(crowd.submit, new))
         attempts += new
         if delay > 1:
-            breakable.switches.clear_faults()
+            breakable.control.switches.clear_faults()
             await asyncio.gather(*(until_decided(crowd, each) for each in attempts))
             if any(each.status == 409 for each in attempts):
                 break

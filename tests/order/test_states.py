@@ -111,8 +111,7 @@ async def test_every_history_ends_with_money_stock_and_events_in_agreement(datab
 
 async def live_one_history(chance, database, store, leases):
     partners, queue = Partners(chance), SimpleNamespace(expire_after=900)
-    control = SimpleNamespace(policy=SimpleNamespace(queue=queue))
-    checkout = Checkout(leases, partners, partners, partners, control)
+    checkout = Checkout(leases, partners, partners, partners, lambda: SimpleNamespace(queue=queue))
     purchase = Purchase(str(uuid.uuid4()), "k", {"TEA": 1}, "", "", "tok_ok", "", None, "en", "")
     (order,) = (await store.insert([(purchase, None)])).values()
 

@@ -1,4 +1,5 @@
 from shop_chassis.faults import Fault
+from shop_lab.faults import inject
 from tests.clients import eventually, unique
 
 
@@ -63,10 +64,10 @@ def test_a_shipped_order_cannot_be_refunded(clerk, staff, guest):
 def test_a_new_product_that_failed_half_way_takes_the_values_sent_next(clerk, staff, breakable):
     sku = unique("HALF")
     # Pricing and inventory store their part, and the catalog never hears of it.
-    breakable.inject(Fault(target="inventory", drop_reply=True, since=0))
+    inject(breakable, Fault(target="inventory", drop_reply=True, since=0))
     new = {"sku": sku, "name": "Half"}
     assert clerk.fill("/staff/new-product", **new, price="1", available="1").status == 503
-    breakable.heal()
+    breakable.instances.heal()
     eventually(
         lambda: clerk.fill("/staff/new-product", **new, price="2", available="2").status == 200
     )

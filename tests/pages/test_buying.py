@@ -132,13 +132,13 @@ def test_the_stream_follows_an_order_and_ends_when_it_is_final(visitor, staff, s
 def test_a_gateway_that_is_stopping_closes_its_streams(visitor, stack, sku):
     visitor.add(sku)
     order_id = settled(visitor, visitor.pay())
-    gateway = stack.find("gateway")[0]
+    gateway = stack.instances.find("gateway")[0]
     try:
         with visitor.stream("GET", f"{gateway.probe_url}/orders/{order_id}/events") as stream:
             stack.runtime.stop(gateway.name)
             assert stream.read().startswith(b"data: ")  # a stream that was cut off would raise
     finally:
-        stack.start(gateway.name)
+        stack.instances.start(gateway.name)
 
 
 def test_a_cart_warns_of_too_few_units(visitor, staff):

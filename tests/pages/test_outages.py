@@ -7,6 +7,7 @@ import httpx
 import pytest
 
 from shop_chassis.faults import Fault
+from shop_lab.faults import inject
 from tests.clients import eventually
 
 
@@ -15,18 +16,18 @@ def fail(stack, visitor):
     def inject(*targets):
         for target in targets:
             fault = Fault(target=target, error=True, caller="gateway", since=time.time())
-            stack.switches.add_fault(fault)
-        stack.inject(fault)
+            stack.control.switches.add_fault(fault)
+        inject(stack, fault)
 
     yield inject
-    stack.heal()
+    stack.instances.heal()
     # Each gateway's breakers close only after a few calls have succeeded.
     paths = ["/products/UMBRELLA", "/checkout", "/orders"] * 12
     eventually(lambda: not any(visitor.open(path).degraded for path in paths))
 
 
 def seen_by_every_gateway(stack, visitor, *paths):
-    for gateway in stack.find("gateway"):
+    for gateway in stack.instances.find("gateway"):
         for path in paths:
             assert visitor.get(gateway.probe_url + path).status_code == 200
 
@@ -57,7 +58,10 @@ def test_pages_do_without_pricing_inventory_and_review(stack, visitor, staff, fa
     assert degraded(visitor, "/categories", "").status == 200
 
     # Staff's request has left the price with one gateway. The other has never heard it.
-    texts = [visitor.get(f"{g.probe_url}/products/{unseen}").text for g in stack.find("gateway")]
+    texts = [
+        visitor.get(f"{g.probe_url}/products/{unseen}").text
+        for g in stack.instances.find("gateway")
+    ]
     assert any("Price coming shortly" in text for text in texts)
 
     no_total = visitor.open("/checkout")
@@ -90,7 +94,7 @@ def test_without_redis_a_customer_browses_and_stays_signed_in(stack, visitor, st
     assert refused.status == 503
     assert visitor.session_cookie.value == token
 
-    stack.heal()
+    stack.instances.heal()
     cart = eventually(lambda: (page := visitor.submit(refused, "")).path == "/cart" and page)
     assert cart.forms["/cart/set/UMBRELLA"]["quantity"] == "3"
 
@@ -103,15 +107,15 @@ def test_without_order_and_account_the_same_checkout_can_be_sent_again(stack, vi
     assert (refused.status, refused.degraded) == (503, "account,order")
     assert refused.forms["/checkout"]["address"] == "Flat 3B"
 
-    stack.heal()
+    stack.instances.heal()
     eventually(lambda: visitor.submit(refused, "/checkout").path.startswith("/orders/"))
     eventually(lambda: visitor.open("/orders").html.count("order-row") == 1)
 
 
 async def test_a_gateway_that_sheds_has_the_edge_hold_browsing_back_and_not_checkout(breakable):
     slots = {"serving.request_slots": 1, "serving.slot_wait": "1ms"}
-    breakable.change_policy(slots)
-    breakable.inject(Fault(target="gateway", delay=0.2, since=0))
+    breakable.control.change_policy(slots)
+    inject(breakable, Fault(target="gateway", delay=0.2, since=0))
     async with httpx.AsyncClient(base_url=breakable.url("shop")) as web:
         flood = [asyncio.create_task(web.get("/")) for _ in range(12)]
         shed = await next(asyncio.as_completed(flood))

@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 import psutil
 
-from shop_lab import project
-from shop_lab.home import Home
-from shop_lab.stack import Stack
+from shop_ops import project
+from shop_ops.home import Home
+from shop_ops.stack import Stack
 from tests.clients import SHOP
 
 SOURCES = ("chassis", "gateway", "lab", "proto", "services/*")

@@ -5,8 +5,8 @@ import time
 import asyncpg
 import pytest
 
-from shop_lab.home import Home
-from shop_lab.stack import Stack
+from shop_ops.home import Home
+from shop_ops.stack import Stack
 from tests.chaos.load import Crowd
 from tests.clients import Staff, shop_command
 from tests.running.checkout import pids
@@ -101,7 +101,7 @@ async def test_a_restore_takes_back_what_came_later_and_can_itself_be_undone(emp
     empty.up()
     early = buy()
     shop_command(empty.home, "backup", tmp_path / "early")
-    empty.kill("review")  # so the later order's event is still in Redis, unread
+    empty.instances.kill("review")  # so the later order's event is still in Redis, unread
     late = buy()
 
     shop_command(empty.home, "restore", tmp_path / "early")

@@ -2,11 +2,11 @@
 
 import pytest
 
-from shop_lab import policies, project
-from shop_lab.errors import ShopError
-from shop_lab.home import Home
-from shop_lab.runtime import edge
-from shop_lab.runtime.choice import choose_runtime
+from shop_ops import policies, project
+from shop_ops.errors import ShopError
+from shop_ops.home import Home
+from shop_ops.runtime import edge
+from shop_ops.runtime.choice import choose_runtime
 
 COMPOSE = "compose) echo 2.40.1;;"
 DOCKERS = {

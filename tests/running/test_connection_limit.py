@@ -1,9 +1,9 @@
 import asyncpg
 import pytest
 
-from shop_lab import connections, topology
-from shop_lab.errors import ShopError
-from shop_lab.home import State
+from shop_ops import connections, topology
+from shop_ops.errors import ShopError
+from shop_ops.home import State
 from tests.clients import shop_command
 from tests.running.checkout import pids
 

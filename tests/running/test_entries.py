@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
-from shop_lab import project, topology
-from shop_lab.errors import ShopError
-from shop_lab.home import Home
-from shop_lab.runtime.local.plans import Planner, ports_of
-from shop_lab.runtime.ports import Claims
-from shop_lab.stack import Stack
+from shop_ops import project, topology
+from shop_ops.errors import ShopError
+from shop_ops.home import Home
+from shop_ops.runtime.local.plans import Planner, ports_of
+from shop_ops.runtime.ports import Claims
+from shop_ops.stack import Stack
 
 
 @pytest.fixture

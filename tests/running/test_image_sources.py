@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from shop_lab import project
-from shop_lab.runtime.compose import sources
+from shop_ops import project
+from shop_ops.runtime.compose import sources
 
 COMMANDS = {
     name: ["python", "-m", module]
@@ -14,7 +14,7 @@ COMMANDS = {
         "gateway": "shop_gateway",
         "review": "shop_review",
         "payment": "shop_payment",
-        "provider": "shop_lab.provider",
+        "provider": "shop_simulators.provider",
         "lab": "shop_lab.live",
     }.items()
 }
@@ -48,7 +48,11 @@ def test_a_change_restarts_the_parts_that_run_the_file_and_no_others(restarted_b
     assert restarted_by(*added, "docker-compose.yml") == {"lab"}
     assert restarted_by("services/review/shop_review/migrations/9999.sql") == {"review", "lab"}
     assert restarted_by("proto/shop/order/v1/order_pb2.py") == {"gateway", "review", "lab"}
-    for shared in "chassis/shop_chassis/wire.py", "requirements.lock", "deploy/policy/default.yaml":
+    for shared in (
+        "chassis/shop_chassis/protocol.py",
+        "requirements.lock",
+        "deploy/policy/default.yaml",
+    ):
         assert restarted_by(shared) == set(COMMANDS)
 
 

@@ -6,7 +6,7 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-from shop_lab.setup import certificates, keys
+from shop_ops.bootstrap import certificates, keys
 
 
 def contents(root):

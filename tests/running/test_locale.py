@@ -2,8 +2,8 @@
 
 import asyncpg
 
-from shop_lab import topology
-from shop_lab.runtime.local import postgres
+from shop_ops import topology
+from shop_ops.runtime.local import postgres
 
 
 async def test_bengali_has_trigrams_and_text_is_sorted_by_code_point(stores):

@@ -6,8 +6,8 @@ import subprocess
 import pytest
 from redis import Redis
 
-from shop_lab.home import Home
-from shop_lab.stack import Stack
+from shop_ops.home import Home
+from shop_ops.stack import Stack
 from tests.clients import Staff, shop_command
 from tests.running.checkout import Checkout, pids, processes_of, states
 
@@ -31,7 +31,7 @@ def test_a_copy_of_a_running_home_never_touches_the_original(tmp_path):
 
         original.down()  # its ports are free now, and still the copy must not take them
         copy.up(only=["redis"])  # as far as an interrupted `shop up` may get
-        copy.start("postgres")
+        copy.instances.start("postgres")
         assert not (original.home.path / "postgres/data/postmaster.pid").exists()
         assert not {*copy.home.state().ports.values()} & {*original.home.state().ports.values()}
         assert Redis.from_url(copy.redis_url()).getset("cart", "rice") == b"ghee"

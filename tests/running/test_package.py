@@ -8,16 +8,16 @@ from pathlib import Path
 
 import pytest
 
-from shop_lab import project
-from shop_lab.home import Home
-from shop_lab.stack import Stack
+from shop_ops import project
+from shop_ops.home import Home
+from shop_ops.stack import Stack
 from tests.clients import Staff
 from tests.running.checkout import Checkout, processes_of
 
 pytestmark = pytest.mark.long
 
 UV = Path(sys.executable).with_name("uv")
-DIGEST = "from shop_lab.runtime.compose import sources as s; print(s.digest(s.of_image()))"
+DIGEST = "from shop_ops.runtime.compose import sources as s; print(s.digest(s.of_image()))"
 
 
 def run(*command, **options):

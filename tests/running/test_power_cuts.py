@@ -11,9 +11,9 @@ import psutil
 import pytest
 from redis import Redis
 
-from shop_lab import project
-from shop_lab.home import Home
-from shop_lab.stack import Stack
+from shop_ops import project
+from shop_ops.home import Home
+from shop_ops.stack import Stack
 from tests.clients import Staff, eventually, shop_command
 from tests.running.checkout import pids, processes_of, states
 
@@ -92,10 +92,10 @@ def test_redis_drops_an_unfinished_write_and_keeps_every_finished_one(own):
     tails = [bytes(1), bytes(3_000_000), torn, torn + bytes(4096), b"*1\r\n$5\r\nMULTI\r\n\0\0"]
     for number, tail in enumerate(tails):
         redis_of(own).rpush("kept", b"%d\n\0" % number)
-        own.kill("redis")
+        own.instances.kill("redis")
         with append_only_file(own).open("ab") as file:
             file.write(tail)
-        own.start("redis")
+        own.instances.start("redis")
     assert redis_of(own).lrange("kept", 0, -1) == [b"%d\n\0" % n for n in range(len(tails))]
     assert not redis_of(own).exists("torn")
 
@@ -103,7 +103,7 @@ def test_redis_drops_an_unfinished_write_and_keeps_every_finished_one(own):
 def test_damage_before_the_end_of_the_file_is_reported_and_nothing_is_cut(own):
     redis_of(own).set("first", "1")
     redis_of(own).set("second", "2")
-    own.kill("redis")
+    own.instances.kill("redis")
     file = append_only_file(own)
     damaged = file.read_bytes().replace(b"$5\r\nfirst", bytes(9))
     file.write_bytes(damaged)

@@ -3,7 +3,7 @@
 import asyncpg
 import pytest
 
-from shop_lab import topology
+from shop_ops import topology
 
 OWNERS = [part.name for part in topology.parts().values() if part.has_schema]
 

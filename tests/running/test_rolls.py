@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import pytest
 
-from shop_lab.setup import certificates
+from shop_ops.bootstrap import certificates
 from tests.clients import SHOP, Shopper, Staff, eventually
 from tests.running.checkout import Checkout, pids, states
 

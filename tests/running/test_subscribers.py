@@ -11,21 +11,21 @@ import pytest
 from redis import Redis
 
 from shop_chassis.settings import Settings
-from shop_lab import topology
-from shop_lab.contracts.files import subscriptions
-from shop_lab.errors import ShopError
-from shop_lab.setup.roles import create_roles
+from shop_ops import topology
+from shop_ops.bootstrap.roles import create_roles
+from shop_ops.contracts.files import subscriptions
+from shop_ops.errors import ShopError
 from tests.clients import Shopper, eventually
 from tests.live.poison import sql
 from tests.running.checkout import Checkout
 
 OTHERS = ["seed", "order", "payment", "provider", "notification", "mail"]
-START_OTHERS = f"from shop_lab.stack import Stack; Stack().up('local', 0, only={OTHERS})"
+START_OTHERS = f"from shop_ops.stack import Stack; Stack().up('local', 0, only={OTHERS})"
 
 
 def add_rewards(checkout):
-    """Follow docs/adding-a-service.md."""
-    guide = (checkout.root / "docs/adding-a-service.md").read_text()
+    """Follow docs/extend/adding-a-service.md."""
+    guide = (checkout.root / "docs/extend/adding-a-service.md").read_text()
     for name, text in re.findall(r"```\w+\n(?://|--|#) (\S+)\n(.*?)```", guide, re.S):
         file = checkout.root / name
         file.parent.mkdir(parents=True, exist_ok=True)

@@ -7,10 +7,10 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import httpx
 import pytest
 
-from shop_lab.errors import ShopError
-from shop_lab.home import Home
-from shop_lab.runtime.ports import SHOP, Claims
-from shop_lab.stack import Stack
+from shop_ops.errors import ShopError
+from shop_ops.home import Home
+from shop_ops.runtime.ports import SHOP, Claims
+from shop_ops.stack import Stack
 from tests.clients import Staff, eventually, free_ports, mail_to, new_email
 from tests.running.checkout import states
 
@@ -60,10 +60,10 @@ def test_a_start_a_scale_and_a_roll_move_to_other_ports(own, to_steal):
     to_steal |= {"gateway-1:8000", "order-1:50051", "provider-1:8000"}
     own.up("local", 0)
     to_steal |= {"gateway-3:8000", "review-2:8000"}
-    own.scale("gateway", 3)
-    own.roll("review")
-    own.kill("gateway-2")
-    own.kill("gateway-3")
+    own.instances.scale("gateway", 3)
+    own.instances.roll("review")
+    own.instances.kill("gateway-2")
+    own.instances.kill("gateway-3")
 
     assert to_steal == set()
     assert {name for name, state in states(own).items() if state != "ready"} == {

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from shop_lab.home import Home
+from shop_ops.home import Home
 from tests.clients import shop_command
 from tests.running.checkout import pids, processes_of, states
 
@@ -57,7 +57,7 @@ def test_commands_on_a_home_with_no_shop_say_what_to_do(tmp_path):
 @pytest.mark.long
 def test_down_leaves_no_process_and_up_brings_every_order_back(stack, staff, guest):
     order = guest.buy({staff.new_product(): 1})
-    stack.freeze("review")
+    stack.instances.freeze("review")
     assert len(processes_of(stack.home)) >= len(states(stack))
     try:
         shop_command(stack.home, "down")

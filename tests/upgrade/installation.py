@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tarfile
 
-from shop_lab import project
+from shop_ops import project
 
 RELEASES = ["4c1c434"]  # one commit for each data format that users may have
 # Set where the tests run in a network namespace of their own, which reaches no package index.
@@ -41,8 +41,9 @@ class Installation:
         self._entry = ""
 
     def add_the_guides_service(self):
-        """Follow docs/adding-a-service.md as this commit has it."""
-        blocks = dict(_FILE_BLOCK.findall((self.root / "docs/adding-a-service.md").read_text()))
+        """Follow the guide to adding a service, as this commit has it."""
+        (guide,) = self.root.glob("docs/**/adding-a-service.md")
+        blocks = dict(_FILE_BLOCK.findall(guide.read_text()))
         self._entry = blocks.pop("docker-compose.yml")
         self._add_entry()
         for name, text in blocks.items():

@@ -7,7 +7,7 @@ import asyncpg
 import grpc
 from shop.rewards.v1 import rewards_pb2 as pb
 
-from shop_lab.stack import Stack
+from shop_ops.stack import Stack
 
 STORED = """SELECT id, total FROM account.accounts JOIN rewards.points ON customer_id = id
             WHERE email = $1"""

@@ -6,7 +6,7 @@ from typing import Any
 
 import grpc
 
-from shop_chassis import wire
+from shop_chassis import protocol
 from shop_chassis.calls.balancer import Streak
 from shop_chassis.calls.dependency import TIMED_OUT
 from shop_chassis.errors import InternalError, Unavailable
@@ -17,12 +17,12 @@ _OPTIONS = (
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 500),
     ("grpc.dns_min_time_between_resolutions_ms", 500),
-    ("grpc.max_receive_message_length", wire.MAX_MESSAGE_BYTES),
+    ("grpc.max_receive_message_length", protocol.MAX_MESSAGE_BYTES),
 )
 
 
 class Connection:
-    def __init__(self, callee: str, address: str, identity: wire.Identity) -> None:
+    def __init__(self, callee: str, address: str, identity: protocol.Identity) -> None:
         self.address = address
         self.identity = identity
         self.failures = 0
@@ -49,19 +49,19 @@ class Connection:
 
     async def probe(self, timeout: float) -> None:
         with suppress(Unavailable):
-            await self.call(f"/{wire.HEALTH_SERVICE}/Check", b"", timeout)
+            await self.call(f"/{protocol.HEALTH_SERVICE}/Check", b"", timeout)
 
     async def close(self, grace: float | None = None) -> None:
         await self._channel.close(grace)
 
     def _understand(self, error: grpc.aio.AioRpcError) -> Exception:
         trailers, details = dict(error.trailing_metadata() or ()), error.details() or ""
-        if refusal := wire.REFUSAL_OF.get(error.code()):
+        if refusal := protocol.REFUSAL_OF.get(error.code()):
             self.failures = 0
-            return refusal(str(trailers.get(wire.CAUSE, "refused")), details)
-        if wire.FINAL in trailers:
-            kind = InternalError if wire.INTERNAL in trailers else Unavailable
-            return kind(self._callee, details, final=True, local=wire.LOCAL in trailers)
+            return refusal(str(trailers.get(protocol.CAUSE, "refused")), details)
+        if protocol.NOT_RETRYABLE in trailers:
+            kind = InternalError if protocol.INTERNAL in trailers else Unavailable
+            return kind(self._callee, details, retryable=False, local=protocol.LOCAL in trailers)
         self.failures += 1
         if error.code() is grpc.StatusCode.DEADLINE_EXCEEDED:
             return Unavailable(self._callee, TIMED_OUT)

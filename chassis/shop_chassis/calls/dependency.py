@@ -17,7 +17,7 @@ from typing import Generic, NoReturn, TypeVar
 from opentelemetry.trace import SpanKind
 
 from shop_chassis import deadline
-from shop_chassis.batching import Batcher, Item, Result, changed_nothing
+from shop_chassis.batching import Coalescer, Item, Result, changed_nothing
 from shop_chassis.calls.breaker import Breaker, State
 from shop_chassis.calls.budget import RetryBudget
 from shop_chassis.calls.bulkhead import Bulkhead
@@ -37,7 +37,7 @@ FAILING_FOR = 2
 
 # Set by a task that is redoing work which failed before, such as a saga's later attempt.
 # While the callee is failing, its calls count as retries and draw on the same budget.
-redoing: ContextVar[bool] = ContextVar("redoing", default=False)
+is_retry: ContextVar[bool] = ContextVar("redoing", default=False)
 
 
 class Dependency:
@@ -80,7 +80,7 @@ class Dependency:
         rules = self.rules
         with deadline.within(rules.timeout), tracing.span(method, SpanKind.CLIENT):
             deadline.require(self.callee)
-            if not redoing.get():
+            if not is_retry.get():
                 self._budget.earn(items, rules.budget)
             elif monotonic() < self._failing_until and not self._budget.spend(items, rules.budget):
                 self._stop("retry budget spent")
@@ -101,7 +101,7 @@ class Dependency:
                 # A handler that raises is not overloaded, so its batch counts as one call.
                 cost = 1 if isinstance(error, InternalError) else items
                 if (
-                    (error.final and not rules.retry_passed_up)
+                    (not error.retryable and not rules.retry_passed_up)
                     or deadline.remaining() <= 2 * pause
                     or not self._budget.spend(cost, rules.budget)
                 ):
@@ -118,7 +118,7 @@ class Dependency:
         timeout = min(rules.try_timeout, deadline.require(self.callee))
         if not self._breaker.admit(rules):
             self._stop("breaker open")
-        self.control.faults.passing("before", method)
+        self.control.faults.crash_point("before", method)
         started, outcome = monotonic(), "failed"
         try:
             answer = await send(timeout)
@@ -134,7 +134,7 @@ class Dependency:
         else:
             outcome = "ok"
             self._record(None, rules)
-            self.control.faults.passing("after", method)
+            self.control.faults.crash_point("after", method)
             return answer
         finally:
             self._seconds.observe(monotonic() - started)
@@ -154,7 +154,7 @@ class Dependency:
 
     def _stop(self, reason: str) -> NoReturn:
         metrics.calls_stopped.labels(self.caller, self.callee, reason).inc()
-        raise Unavailable(self.callee, reason, final=True)
+        raise Unavailable(self.callee, reason, retryable=False)
 
 
 class Batched(Generic[Item, Result]):
@@ -176,7 +176,7 @@ class Batched(Generic[Item, Result]):
 
         self.dependency = dependency
         self._method = method
-        self._batcher = Batcher(dependency.callee, send, splits=splits)
+        self._coalescer = Coalescer(dependency.callee, send, splits=splits)
 
     async def __call__(self, item: Item) -> Result:
         return (await self.many((item,)))[0]
@@ -185,6 +185,6 @@ class Batched(Generic[Item, Result]):
         if not items:
             return []
         rules = self.dependency.rules
-        self._batcher.batches, self._batcher.batch_size = rules.batches, rules.batch_size
+        self._coalescer.batches, self._coalescer.batch_size = rules.batches, rules.batch_size
         with self.dependency.guard(self._method, len(items)):
-            return await self._batcher.many(items)
+            return await self._coalescer.many(items)

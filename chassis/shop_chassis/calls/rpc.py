@@ -14,13 +14,13 @@ from google.protobuf.descriptor_pb2 import MethodOptions
 from google.protobuf.message import Message
 from google.protobuf.message_factory import GetMessageClass
 
-from shop_chassis import wire
+from shop_chassis import protocol
 from shop_chassis.batching import Item, Result
 from shop_chassis.calls.balancer import Balancer
 from shop_chassis.calls.connection import Connection
 from shop_chassis.calls.dependency import Batched, Dependency, Try
 from shop_chassis.certificate import Certificate
-from shop_chassis.changes.watch import Watch
+from shop_chassis.changes.invalidation import InvalidationFeed
 from shop_chassis.errors import InternalError, Refused, Unavailable
 from shop_chassis.tasks import spawn
 from shop_chassis.telemetry import metrics, tracing
@@ -45,7 +45,7 @@ class Instances:
     def prepare(
         self, path: str, body: bytes, parents: dict[int, str], *, idempotent: bool
     ) -> Try[bytes]:
-        body, metadata = wire.pack_traces(body, parents)
+        body, metadata = protocol.pack_traces(body, parents)
         balancer, eject_after = self._balancer, self.dependency.rules.eject_after
         chosen = raised = None
 
@@ -64,7 +64,7 @@ class Instances:
                 raised = chosen if isinstance(error, InternalError) else None
                 balancer.failed(chosen, path)
                 if error.local and balancer.usable(path, eject_after, avoid=chosen):
-                    error.final = False
+                    error.retryable = True
                 raise
             balancer.succeeded(chosen, path)
             return answer
@@ -105,7 +105,7 @@ class RpcClient:
     def __init__(self, contract: ModuleType, instances: Instances) -> None:
         self.dependency = instances.dependency
         self._contract = contract
-        self._service = wire.service_in(contract)
+        self._service = protocol.service_in(contract)
         self._instances = instances
 
     def single(
@@ -150,7 +150,7 @@ class RpcClient:
 
         return Batched(self.dependency, label, prepare, idempotent=idempotent)
 
-    def watch(self) -> Watch:
+    def invalidation_feed(self) -> InvalidationFeed:
         """Follow the change log of a service whose contract has `ListChanges`."""
         request, response = self._contract.ListChangesRequest, self._contract.ListChangesResponse
         list_changes = self.single("ListChanges", request, response)
@@ -159,7 +159,7 @@ class RpcClient:
             answer = await list_changes(request(cursor=cursor))
             return answer.cursor, list(answer.subjects)
 
-        return Watch(self.dependency, ask)
+        return InvalidationFeed(self.dependency, ask)
 
 
 def _idempotent(method: MethodDescriptor) -> bool:

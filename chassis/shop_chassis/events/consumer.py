@@ -110,10 +110,10 @@ class Consumer:
         metrics.events.labels(self._producer, self._group).inc(len(envelopes))
         if self._on_commit:
             self._on_commit()
-        self._faults.passing("before", "inbox.ack")
+        self._faults.crash_point("before", "inbox.ack")
         with redis_errors():
             await self._redis.xack(self._stream, self._group, *entry_ids)
-        self._faults.passing("after", "inbox.ack")
+        self._faults.crash_point("after", "inbox.ack")
 
     async def _keep_claim(self, entry_ids: list[Any]) -> None:
         """Claiming an entry again sets its idle time back to zero."""

@@ -59,10 +59,10 @@ class Relay:
         pipeline = self._redis.pipeline(transaction=False)
         for row in rows:
             pipeline.xadd(self._stream, Envelope(*row).fields())
-        self._faults.passing("before", "outbox.publish")
+        self._faults.crash_point("before", "outbox.publish")
         with redis_errors():
             entry_ids = await pipeline.execute()
-        self._faults.passing("after", "outbox.publish")
+        self._faults.crash_point("after", "outbox.publish")
         await self._database.write(
             "outbox.mark",
             """UPDATE outbox SET epoch = $1, position = string_to_array(sent.entry, '-')::bigint[]

@@ -11,6 +11,7 @@ from shop_gateway.facade.carts import Carts
 from shop_gateway.facade.checkout import Checkout
 from shop_gateway.facade.orders import Orders
 from shop_gateway.facade.sessions import Session, Sessions
+from shop_gateway.policy import GatewayPolicy
 
 BURST_SECONDS = 4  # a customer may spend this many seconds of their rate at once
 ORDERS_WITHIN = 0.2  # seconds; signing in and out must work while the order service is down
@@ -25,7 +26,7 @@ class Accounts:
         orders: Orders,
         checkout: Checkout,
     ) -> None:
-        self._control = client.dependency.control
+        self._policy = client.dependency.control.extend(GatewayPolicy)
         self._sessions = sessions
         self._carts = carts
         self._orders = orders
@@ -46,7 +47,7 @@ class Accounts:
         session = await self._sessions.find(token)
         if session is None:
             return None
-        rate = self._control.policy.serving.customer_rate
+        rate = self._policy().serving.customer_rate
         burst = rate * BURST_SECONDS
         if not (session.staff or self._limiter.allow(session.customer_id, rate=rate, burst=burst)):
             raise Denied("rate-limited", f"One customer may make {rate:g} requests a second.")

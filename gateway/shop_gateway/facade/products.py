@@ -72,15 +72,19 @@ class Products:
         self._get_prices = prices.plural("GetPrices", str, pricing.Price)
         self._get_stock = stock.plural("GetStock", str, inventory.Stock)
 
-        watch = names.watch()
+        watch = names.invalidation_feed()
         self._entries = Cache("products", watch, self._load_entries, subject="product/{}".format)
         self._pages = Cache("searches", watch, self._load_pages, subject=_listings, weigh=_weigh)
         self._categories = Cache("categories", watch, self._load_categories, subject=_listings)
         self._companions = Cache(
             "companions", watch, self._load_companions, subject="companions/{}".format
         )
-        self._prices = Cache("prices", prices.watch(), self._load_prices, subject="price/{}".format)
-        self._stock = Cache("stock", stock.watch(), self._load_stock, subject="stock/{}".format)
+        self._prices = Cache(
+            "prices", prices.invalidation_feed(), self._load_prices, subject="price/{}".format
+        )
+        self._stock = Cache(
+            "stock", stock.invalidation_feed(), self._load_stock, subject="stock/{}".format
+        )
 
     async def one(self, sku: str) -> Offer:
         if not SKU.fullmatch(sku):

@@ -27,7 +27,7 @@ class Reviews:
         )
         self._pages = Cache(
             "reviews",
-            client.watch(),
+            client.invalidation_feed(),
             self._load,
             subject=lambda key: f"reviews/{key[0]}",
             weigh=lambda page: 1 + len(page.reviews),

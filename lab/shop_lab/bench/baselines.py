@@ -9,11 +9,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from shop_lab import project
-from shop_lab.errors import ShopError
-from shop_lab.runtime import Progress, edge, waiting
-from shop_lab.runtime.local import programs
-from shop_lab.runtime.ports import any_free
+from shop_ops import project
+from shop_ops.errors import ShopError
+from shop_ops.runtime import Progress, edge, waiting
+from shop_ops.runtime.local import programs
+from shop_ops.runtime.ports import any_free
 
 NODE_PACKAGES = ("express@5.1.0", "pg@8.16.3")
 

@@ -11,11 +11,11 @@ from typing import Any
 import asyncpg
 
 from shop.account.v1.account_pb2 import Account
-from shop_chassis.batching import Batcher
+from shop_chassis.batching import Coalescer
 from shop_chassis.redis_client import open_redis
 from shop_gateway.facade.sessions import Sessions
-from shop_lab import setup
-from shop_lab.stack import Stack
+from shop_ops import bootstrap
+from shop_ops.stack import Stack
 
 MAKERS = ("Padma", "Meghna", "Jamuna", "Surma", "Teesta", "Rupsha", "Halda", "Gomti", "Atrai")
 GRADES = ("Everyday", "Select", "Family", "Premium", "Village", "Festival", "Classic")
@@ -23,7 +23,7 @@ GRADES = ("Everyday", "Select", "Family", "Premium", "Village", "Festival", "Cla
 
 def products(count: int) -> Iterator[tuple[str, dict[str, Any]]]:
     """Variations on the seed's products, so that texts and searches are like the real ones."""
-    with (Path(setup.__file__).parent / "products.csv").open(encoding="utf-8-sig") as file:
+    with (Path(bootstrap.__file__).parent / "products.csv").open(encoding="utf-8-sig") as file:
         seeds = list(csv.DictReader(file))
     chance = random.Random(1)
     for number in range(count):
@@ -75,7 +75,7 @@ async def sign_in(stack: Stack, customers: int) -> list[str]:
                 pipeline.execute_command(*command)
             return list(await pipeline.execute())
 
-        commands: Any = Batcher("redis", send)
+        commands: Any = Coalescer("redis", send)
         sessions, tokens = Sessions(commands, ""), []
         for start in range(0, customers, 1000):
             numbers = range(start, min(start + 1000, customers))

@@ -10,10 +10,10 @@ from time import monotonic
 
 import psutil
 
-from shop_lab.runtime.local.processes import family
 from shop_lab.traffic.client import Client, Reply
 from shop_lab.traffic.pacing import Action, flat_out
 from shop_lab.traffic.samples import Figures, Recorder
+from shop_ops.runtime.local.processes import family
 
 WARM_UP = 2  # seconds
 WRONG = -1  # the status recorded for an answer that is degraded or not the right one

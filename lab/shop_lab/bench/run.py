@@ -7,16 +7,16 @@ from typing import Any
 
 import uvloop
 
-from shop_lab.audit import audit
 from shop_lab.bench import data
 from shop_lab.bench.meter import Meter
 from shop_lab.bench.works import Size, Works
-from shop_lab.goods.client import signed_in
-from shop_lab.goods.upload import upload
-from shop_lab.runtime import Progress
-from shop_lab.stack import Stack
 from shop_lab.throwaway import throwaway_stack
 from shop_lab.traffic.shoppers import Shoppers
+from shop_ops.audit import audit
+from shop_ops.catalog_files.client import signed_in
+from shop_ops.catalog_files.upload import upload
+from shop_ops.runtime import Progress
+from shop_ops.stack import Stack
 
 # Order history comes last, since its made-up past would fail the audit that follows the others.
 WORKS = (

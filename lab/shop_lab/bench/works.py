@@ -6,15 +6,15 @@ from time import monotonic
 
 import asyncpg
 
-from shop_lab.audit import audit, in_flight
 from shop_lab.bench import baselines, data
 from shop_lab.bench.meter import Meter, Result
-from shop_lab.errors import ShopError
-from shop_lab.runtime import Progress
-from shop_lab.stack import Stack
 from shop_lab.traffic.client import Client, Reply
 from shop_lab.traffic.pacing import Action, at_rate, flat_out
 from shop_lab.traffic.shoppers import API, Shoppers
+from shop_ops.audit import audit, in_flight
+from shop_ops.errors import ShopError
+from shop_ops.runtime import Progress
+from shop_ops.stack import Stack
 
 CONNECTIONS = 50
 BUYERS = 200  # each waits on the provider, so it takes more of them to fill the shop
@@ -57,7 +57,7 @@ class Works:
         return await self._browse()
 
     async def browse(self) -> Result:
-        for gateway in self._stack.find("gateway"):
+        for gateway in self._stack.instances.find("gateway"):
             await _open_every_product(Client(gateway.probe_url or ""), self._shoppers.skus)
         return await self._browse()
 
@@ -102,7 +102,7 @@ class Works:
 
     async def order_history(self) -> Result:
         await self._add_history()
-        gateways = [Client(each.probe_url or "") for each in self._stack.find("gateway")]
+        gateways = [Client(each.probe_url or "") for each in self._stack.instances.find("gateway")]
 
         async def ask() -> bool:
             reply = await self._choose(gateways).send(
@@ -124,7 +124,7 @@ class Works:
                     await client.send("GET", f"/orders/{self._choose(customers)}")
                 )
 
-            postgres = [each.pid for each in self._stack.find("postgres") if each.pid]
+            postgres = [each.pid for each in self._stack.instances.find("postgres") if each.pid]
             meter = Meter({"express": pids, "postgres": postgres})
             return await meter.capacity(ask, CONNECTIONS, self._size.seconds)
 

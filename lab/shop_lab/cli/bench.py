@@ -6,8 +6,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
 
-from shop_lab.errors import ShopError
-from shop_lab.home import Home
+from shop_ops.errors import ShopError
+from shop_ops.home import Home
 
 commands = Typer()
 

@@ -6,11 +6,11 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from shop_lab import project
 from shop_lab.capacity import BUSY, Habits, plan
-from shop_lab.cli.running import AsJson
-from shop_lab.errors import ShopError
-from shop_lab.home import Home
+from shop_ops import project
+from shop_ops.cli.running import AsJson
+from shop_ops.errors import ShopError
+from shop_ops.home import Home
 
 commands = Typer()
 

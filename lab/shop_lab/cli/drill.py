@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from shop_lab.cli.running import AsJson
-from shop_lab.errors import ShopError
+from shop_ops.cli.running import AsJson
+from shop_ops.errors import ShopError
 
 if TYPE_CHECKING:
     from shop_lab.drills.format import Drill

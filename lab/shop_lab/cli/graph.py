@@ -9,9 +9,9 @@ from typer import Argument, Option, Typer
 
 from shop_lab import call_graph
 from shop_lab.call_graph import Step
-from shop_lab.cli.running import AsJson
-from shop_lab.errors import ShopError
-from shop_lab.stack import Stack
+from shop_ops.cli.running import AsJson
+from shop_ops.errors import ShopError
+from shop_ops.stack import Stack
 
 commands = Typer()
 

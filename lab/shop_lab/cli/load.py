@@ -12,11 +12,11 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from shop_lab import project
-from shop_lab.cli import audit
-from shop_lab.cli.breaking import parse_duration
-from shop_lab.errors import ShopError
-from shop_lab.stack import Stack
+from shop_lab.cli.fault import parse_duration
+from shop_ops import project
+from shop_ops.cli import audit
+from shop_ops.errors import ShopError
+from shop_ops.stack import Stack
 
 commands = Typer()
 
@@ -47,7 +47,7 @@ def load(
     if duration is not None and duration < 1:
         raise ShopError("Give a --duration of 1s or more.")
     stack = Stack()
-    stack.find("edge")  # says at once if the shop is down
+    stack.instances.find("edge")  # says at once if the shop is down
     report = project.REPORTS / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}.html"
     file = project.ROOT / "loadtests" / f"{name.replace('-', '_')}.py"
     options = [

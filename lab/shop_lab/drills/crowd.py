@@ -7,10 +7,10 @@ from typing import Any
 
 from shop_lab.drills.format import Setup, Stream
 from shop_lab.drills.measures import Answer
-from shop_lab.errors import ShopError
 from shop_lab.traffic.client import NO_ANSWER, Reply
 from shop_lab.traffic.pacing import at_rate
 from shop_lab.traffic.shoppers import API, Shoppers
+from shop_ops.errors import ShopError
 
 LONGEST = 3600  # seconds; a stream with no end of its own runs until it is stopped
 WARM_WITHIN, GOOD_IN_A_ROW = 30, 4

@@ -15,8 +15,8 @@ from pydantic import (
 )
 
 from shop_chassis.policy import Duration
-from shop_lab import policies, topology
-from shop_lab.errors import ShopError
+from shop_ops import policies, topology
+from shop_ops.errors import ShopError
 
 
 class Section(BaseModel):

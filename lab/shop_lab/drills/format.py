@@ -1,4 +1,4 @@
-"""What a drill's file holds. docs/drills.md describes each key."""
+"""What a drill's file holds. docs/learn/drills.md describes each key."""
 
 import re
 from typing import Annotated, Literal, Self
@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from shop_chassis.policy import Timeout
-from shop_lab import fault_sites, policies, topology
+from shop_lab import faults
 from shop_lab.drills.fields import (
     Command,
     Mistake,
@@ -21,7 +21,8 @@ from shop_lab.drills.fields import (
 )
 from shop_lab.drills.measures import Measure
 from shop_lab.drills.steps import Step
-from shop_lab.errors import ShopError
+from shop_ops import policies, topology
+from shop_ops.errors import ShopError
 
 HALVES = ("off", "on")
 
@@ -132,7 +133,7 @@ class Drill(Section):
                 part = part_of(step.fault or "")
                 stand_in = self.setup(half).run.get(part, ())
                 try:
-                    fault_sites.require_reachable(step.as_fault(), part, stand_in)
+                    faults.require_reachable(step.as_fault(), part, stand_in)
                 except ShopError as error:
                     raise Mistake(str(error), *place, number) from None
 

@@ -7,12 +7,12 @@ from time import monotonic
 
 import asyncpg
 
-from shop_lab import topology
 from shop_lab.drills.measures import Measure, Points
-from shop_lab.errors import ShopError
-from shop_lab.runtime import Instance
-from shop_lab.stack import Stack
 from shop_lab.traffic.client import Client
+from shop_ops import topology
+from shop_ops.errors import ShopError
+from shop_ops.runtime import Instance
+from shop_ops.stack import Stack
 
 EVERY = 0.5  # seconds
 

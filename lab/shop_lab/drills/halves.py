@@ -6,15 +6,15 @@ from time import monotonic
 
 import uvloop
 
-from shop_lab.audit import audit
 from shop_lab.drills import liveness, tables
 from shop_lab.drills.crowd import Crowd, Truths
 from shop_lab.drills.format import HALVES, Drill, Setup
 from shop_lab.drills.gauges import Gauges
 from shop_lab.drills.measures import Record
 from shop_lab.drills.stage import Stage
-from shop_lab.errors import ShopError
-from shop_lab.stack import Stack
+from shop_ops.audit import audit
+from shop_ops.errors import ShopError
+from shop_ops.stack import Stack
 
 AFTER_LAST_STEP = 1  # seconds of load, should the steps outlast the drill's duration
 
@@ -57,7 +57,7 @@ async def _half(stage: Stage, drill: Drill, setup: Setup, truths: Truths) -> Rec
     async with asyncio.TaskGroup() as tasks:
         reading = tasks.create_task(gauges.keep_reading())
         running = [tasks.create_task(crowd.run(began, stop))]
-        for instance in (each for part in setup.liveness for each in stack.find(part)):
+        for instance in (each for part in setup.liveness for each in stack.instances.find(part)):
             running.append(tasks.create_task(liveness.keep_alive(stack.runtime, instance, stop)))
         for step in (step for step in setup.timeline if step.at):
             await asyncio.sleep(began + step.at - monotonic())

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from shop_lab.runtime import Instance, Runtime
 from shop_lab.traffic.client import NO_ANSWER, Client
+from shop_ops.runtime import Instance, Runtime
 
 PERIOD, TIMEOUT, FAILURES = 0.25, 2, 3
 

@@ -12,7 +12,7 @@ from shop_lab.drills.fields import Mistake
 from shop_lab.drills.format import Drill, Setup, Stream
 from shop_lab.drills.measures import Measure
 from shop_lab.drills.steps import Step
-from shop_lab.errors import ShopError
+from shop_ops.errors import ShopError
 
 BUILT_IN = Path(__file__).with_name("builtin")
 MOST_BYTES, MOST_VALUES = 100_000, 5000

@@ -8,11 +8,11 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from shop_lab import project
 from shop_lab.drills import charts
 from shop_lab.drills.format import HALVES
 from shop_lab.drills.measures import Measure
 from shop_lab.drills.verdict import Verdict
+from shop_ops import project
 
 _OVERVIEW = {"Good answers a second": Measure(of="goodput"), "p99 latency": Measure(of="p99")}
 

@@ -7,13 +7,13 @@ import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from shop_lab import topology
 from shop_lab.drills import tables
 from shop_lab.drills.format import Setup
-from shop_lab.runtime import waiting
-from shop_lab.runtime.local.runtime import LocalRuntime
-from shop_lab.stack import Stack
 from shop_lab.throwaway import throwaway_stack
+from shop_ops import topology
+from shop_ops.runtime import waiting
+from shop_ops.runtime.local.runtime import LocalRuntime
+from shop_ops.stack import Stack
 
 
 class Stage:
@@ -47,9 +47,9 @@ class Stage:
         running = [each.part for each in runtime.instances()]
         for part in set(running):
             if running.count(part) != setup.replicas_of(part):
-                stack.scale(part, setup.replicas_of(part))
+                stack.instances.scale(part, setup.replicas_of(part))
         waiting.until_ready(runtime, {*names} & {each.name for each in runtime.instances()})
-        stack.use_policy(setup.policy_document())
+        stack.control.use_policy(setup.policy_document())
 
     def mend(self) -> None:
         """Like `shop heal`, but the policy stays, and only what is broken is waited for."""
@@ -59,8 +59,8 @@ class Stage:
             runtime.thaw(name)
             runtime.start(name)
         waiting.until_ready(runtime, [each.name for each in runtime.instances()])
-        stack.switches.clear_faults()
-        stack.switches.set_drained(sorted(stack.switches.drained()), False)
+        stack.control.switches.clear_faults()
+        stack.control.switches.set_drained(sorted(stack.control.switches.drained()), False)
 
 
 @contextmanager

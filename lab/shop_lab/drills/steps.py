@@ -8,7 +8,6 @@ from pydantic import Field, model_validator
 
 from shop_chassis.faults import Fault
 from shop_chassis.policy import Duration
-from shop_lab import policies, topology
 from shop_lab.drills import tables
 from shop_lab.drills.fields import (
     Drainable,
@@ -21,7 +20,9 @@ from shop_lab.drills.fields import (
     Target,
     part_of,
 )
-from shop_lab.stack import Stack
+from shop_lab.faults import inject
+from shop_ops import policies, topology
+from shop_ops.stack import Stack
 
 _ON_A_PART = ("fault", "kill", "start", "freeze", "thaw", "drain", "roll", "restart")
 _OF_A_FAULT = ("delay", "error", "drop_reply", "crash_at", "share", "caller", "lasting")
@@ -88,16 +89,16 @@ class Step(Section):
 
     def _take(self, stack: Stack) -> None:
         if self.fault:
-            stack.inject(self.as_fault())
+            inject(stack, self.as_fault())
         elif self.restart:
-            for instance in stack.find(self.restart):
-                stack.kill(instance.name)
-                stack.start(instance.name)
+            for instance in stack.instances.find(self.restart):
+                stack.instances.kill(instance.name)
+                stack.instances.start(instance.name)
         elif self.target:
-            getattr(stack, self.verb)(self.target)
+            getattr(stack.instances, self.verb)(self.target)
         elif self.clear:
-            stack.switches.clear_faults()
+            stack.control.switches.clear_faults()
         elif self.policy:
-            stack.use_policy(policies.named(self.policy))
+            stack.control.use_policy(policies.named(self.policy))
         else:
-            stack.change_policy(self.set or {})
+            stack.control.change_policy(self.set or {})

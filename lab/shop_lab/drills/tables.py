@@ -11,10 +11,10 @@ from asyncpg import Connection
 
 from shop_chassis.events.stream import stream_key
 from shop_chassis.redis_client import open_redis
-from shop_lab import topology
-from shop_lab.audit import in_flight
-from shop_lab.errors import ShopError
-from shop_lab.stack import Stack
+from shop_ops import topology
+from shop_ops.audit import in_flight
+from shop_ops.errors import ShopError
+from shop_ops.stack import Stack
 
 SETTLE_WITHIN = 90  # seconds
 

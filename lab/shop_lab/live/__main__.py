@@ -13,8 +13,6 @@ from shop_chassis.http_server import HttpServer, Probes
 from shop_chassis.redis_client import open_redis
 from shop_chassis.settings import Settings
 from shop_chassis.telemetry import logs
-from shop_lab import policies
-from shop_lab.audit import Report, audit
 from shop_lab.live.buttons import Buttons
 from shop_lab.live.fleet import Fleet
 from shop_lab.live.guard import Guard
@@ -26,7 +24,9 @@ from shop_lab.live.traces import TraceStore
 from shop_lab.live.verdict import Verdict
 from shop_lab.live.watch import Watch
 from shop_lab.live.web import Web
-from shop_lab.switches import Switches
+from shop_ops import policies
+from shop_ops.audit import Report, audit
+from shop_ops.switches import Switches
 
 AUDIT_WAIT = 5  # seconds for work in flight
 

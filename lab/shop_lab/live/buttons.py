@@ -5,12 +5,12 @@ import time
 from collections.abc import Callable, Mapping
 
 from shop_chassis.faults import Fault
-from shop_lab import policies
-from shop_lab.agent.process import arguments
-from shop_lab.errors import ShopError
 from shop_lab.live.jobs import Jobs
-from shop_lab.switches import Switches
-from shop_lab.topology import MONOLITH, TAKE_NO_FAULTS
+from shop_ops import policies
+from shop_ops.agent.process import arguments
+from shop_ops.errors import ShopError
+from shop_ops.switches import Switches
+from shop_ops.topology import MONOLITH, TAKE_NO_FAULTS
 
 SLOW_BY = 5  # seconds
 _COMPOSE = {"kill": "kill", "freeze": "pause", "thaw": "unpause", "start": "start"}

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from time import monotonic
 
 from shop_chassis.control import Registration
-from shop_lab import topology
 from shop_lab.live.probe import Line, Probe
 from shop_lab.live.readings import Meter, Row
+from shop_ops import topology
 
 SURPLUS_KEPT = 60  # seconds that a dead replica is shown while its service is at full strength
 

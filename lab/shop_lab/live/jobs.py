@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import Literal
 
-from shop_lab.agent.process import arguments
-from shop_lab.errors import ShopError
+from shop_ops.agent.process import arguments
+from shop_ops.errors import ShopError
 
 HOLD = 20  # seconds that a request for work is held open
 GONE_AFTER = 2.5  # seconds without such a request

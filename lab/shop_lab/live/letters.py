@@ -6,8 +6,8 @@ from uuid import UUID
 from redis.asyncio import Redis
 
 from shop_chassis.errors import Unavailable
-from shop_lab import dead_letters
-from shop_lab.errors import ShopError
+from shop_ops import dead_letters
+from shop_ops.errors import ShopError
 
 AT_ONCE = 500
 

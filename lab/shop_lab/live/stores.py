@@ -10,8 +10,8 @@ from redis.asyncio import Redis
 
 from shop_chassis.control import DRAINED, FAULT, POLICY, REGISTRY, SWITCHES, Registration
 from shop_chassis.faults import Fault
-from shop_lab import dead_letters, policies
 from shop_lab.live.probe import GIVE_UP_AFTER, Line, Probe
+from shop_ops import dead_letters, policies
 
 LETTERS_SHOWN = 20
 

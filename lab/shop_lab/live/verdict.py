@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from shop_chassis.tasks import spawn
-from shop_lab.audit import Report
+from shop_ops.audit import Report
 
 CALM_GAP, BUSY_GAP = 10, 60  # least seconds between audits, without and with writes going on
 TIME_SHARE = 0.03  # of the clock, at most, however long the tables grow

@@ -12,7 +12,6 @@ from collections.abc import Mapping
 from contextlib import suppress
 from time import monotonic
 
-from shop_lab import topology
 from shop_lab.live import history
 from shop_lab.live.fleet import Fleet
 from shop_lab.live.probe import Probe
@@ -20,6 +19,7 @@ from shop_lab.live.readings import Readings
 from shop_lab.live.service_map import Figures, ServiceMap
 from shop_lab.live.stores import ControlPlane, Tables
 from shop_lab.live.verdict import Verdict
+from shop_ops import topology
 
 WATCHED_EVERY, UNWATCHED_EVERY = 1, 6  # seconds
 ANSWER_WITHIN = 0.5

@@ -18,8 +18,6 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from shop_lab.dead_letters import Action
-from shop_lab.errors import ShopError
 from shop_lab.live.buttons import Buttons
 from shop_lab.live.fleet import Fleet
 from shop_lab.live.guard import EXPORTS, TARGETS
@@ -27,6 +25,8 @@ from shop_lab.live.jobs import Jobs
 from shop_lab.live.traces import TraceStore
 from shop_lab.live.verdict import Verdict
 from shop_lab.live.watch import Watch
+from shop_ops.dead_letters import Action
+from shop_ops.errors import ShopError
 
 EXPORT_BYTES, JSON_BYTES = 2_000_000, 32_000
 LISTED, EACH_KIND = 40, 20  # traces

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from shop_chassis.lifecycle import run
 from shop_chassis.service import Service
-from shop_lab import topology
-from shop_lab.monolith.__main__ import wire
+from shop_ops import topology
+from shop_ops.monolith.__main__ import wire
 
 
 class Borrower(Service):

@@ -3,6 +3,9 @@
 The policy's `cache.ttl` governs it. A new order does not show until its customer's entry expires.
 """
 
+from functools import partial
+from unittest.mock import patch
+
 from shop.order.v1.order_pb2 import Order
 from shop_chassis.cache import Cache
 from shop_chassis.database import Database
@@ -30,7 +33,8 @@ class CachedStore(Store):
 
 
 def wire_with_cache(service: Service) -> None:
-    wire(service, lambda database, outbox: CachedStore(database, outbox, service))
+    with patch("shop_order.__main__.Store", partial(CachedStore, service=service)):
+        wire(service)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,7 @@
 """A gateway that prices a cart in a loop: one call for each line, and then one for the total."""
 
 from collections.abc import Mapping
-from functools import partial
+from unittest.mock import patch
 
 from shop.pricing.v1 import pricing_pb2
 from shop_chassis.lifecycle import run
@@ -34,4 +34,5 @@ class ChattyShop(Shop):
 
 
 if __name__ == "__main__":
-    run("gateway", partial(wire, facade=ChattyShop))
+    with patch("shop_gateway.__main__.Shop", ChattyShop):
+        run("gateway", wire)

@@ -11,8 +11,8 @@ import sys
 import asyncpg
 
 from shop_chassis.settings import Settings
-from shop_lab.home import Home
-from shop_lab.stack import Stack
+from shop_ops.home import Home
+from shop_ops.stack import Stack
 
 PRESENT = "shop_pricing"
 PYTHON = [sys.executable, "-P", "-m"]
@@ -26,7 +26,7 @@ async def choose(stack: Stack) -> str:
         module: str = await database.fetchval("SELECT module FROM releases")
         broken = []
         if os.getenv("SHOP_CHECK_RELEASES"):
-            from shop_lab.contracts.gate import broken_by  # slow to import
+            from shop_ops.contracts.gate import broken_by  # slow to import
 
             broken = await broken_by(stack, "pricing", [*PYTHON, module])
             print(*broken, sep="\n", flush=True)

@@ -1,6 +1,6 @@
 """Payment without an idempotency key. The provider takes each request for a new charge."""
 
-from functools import partial
+from unittest.mock import patch
 
 from shop_chassis.lifecycle import run
 from shop_payment.__main__ import wire
@@ -16,4 +16,5 @@ class KeylessProvider(Provider):
 
 
 if __name__ == "__main__":
-    run("payment", partial(wire, provider=KeylessProvider))
+    with patch("shop_payment.__main__.Provider", KeylessProvider):
+        run("payment", wire)

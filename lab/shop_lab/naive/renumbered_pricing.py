@@ -9,8 +9,8 @@
 Its own tests pass. But only numbers travel, so an old caller takes the discount for the price.
 """
 
-from functools import partial
 from typing import Any
+from unittest.mock import patch
 
 from google.protobuf.descriptor_pb2 import FileDescriptorProto
 from google.protobuf.message_factory import GetMessages
@@ -42,4 +42,5 @@ class Renumbered(PricingRpc):
 
 
 if __name__ == "__main__":
-    run("pricing", partial(wire, v1=Renumbered))
+    with patch("shop_pricing.__main__.PricingRpc", Renumbered):
+        run("pricing", wire)

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import httptools
 import orjson
 
-from shop_lab.errors import ShopError
+from shop_ops.errors import ShopError
 
 NO_ANSWER = 0  # the status of a request that timed out or lost its connection
 

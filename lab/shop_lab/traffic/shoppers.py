@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote
 
-from shop_lab.errors import ShopError
 from shop_lab.traffic.client import Client, Reply
 from shop_lab.traffic.pacing import Action
 from shop_lab.traffic.samples import Recorder
+from shop_ops.errors import ShopError
 
 API = "/api/v1"
 PAGES = ("home", "category", "search", "product")

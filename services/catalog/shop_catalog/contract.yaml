@@ -1,4 +1,4 @@
-# What catalog relies on in other services. See docs/contracts.md.
+# What catalog relies on in other services. See docs/extend/contracts.md.
 events:
   - of: pricing.v1.PriceChanged
     reads: {sku: $tea, price_minor: 500_00, version: <any>}

@@ -1,4 +1,4 @@
-# What notification relies on in other services. See docs/contracts.md.
+# What notification relies on in other services. See docs/extend/contracts.md.
 calls:
   - of: catalog.v1.GetProducts
     sends: {skus: [$tea]}

@@ -1,4 +1,3 @@
-from collections.abc import Callable
 from pathlib import Path
 
 from shop.inventory.v1 import inventory_pb2
@@ -12,25 +11,27 @@ from shop_order.checkout import Checkout
 from shop_order.intake import Intake
 from shop_order.leases import Leases
 from shop_order.partners import Inventory, Payment, Pricing
+from shop_order.policy import OrderPolicy
 from shop_order.rpc import OrderRpc
 from shop_order.store import Store
 from shop_order.worker import Worker
 
 
-def wire(service: Service, open_store: Callable[..., Store] = Store) -> None:
+def wire(service: Service) -> None:
     database = service.database(Path(__file__).parent / "migrations")
     outbox = service.outbox(database)
-    store = open_store(database, outbox)
-    intake = Intake(store, service.control)
+    policy = service.control.extend(OrderPolicy)
+    store = Store(database, outbox)
+    intake = Intake(store, policy)
     leases = Leases(database, outbox, on_outcome=intake.decided)
     checkout = Checkout(
         leases,
         Pricing(service.connect(pricing_v1), service.connect(pricing_v2)),
         Inventory(service.connect(inventory_pb2), on_sold_out=intake.sold_out),
         Payment(service.connect(payment_pb2)),
-        service.control,
+        policy,
     )
-    worker = Worker(leases, checkout, service.control)
+    worker = Worker(leases, checkout, policy)
 
     intake.wake_worker = worker.wake = service.loop("worker", worker.run_once, every=1).wake
     service.loop("leases", worker.renew_leases, every=1.5)

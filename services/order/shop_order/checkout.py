@@ -5,10 +5,12 @@ top. A step that gets no answer raises `Unavailable`, which leaves the order as 
 attempt: an unknown charge is never reported as failed.
 """
 
-from shop_chassis.control import Control
+from collections.abc import Callable
+
 from shop_order.domain import CardDeclined, Charge, Expired, Order, PriceChanged, Rejection, Status
 from shop_order.leases import Leases
 from shop_order.partners import Inventory, Payment, Pricing
+from shop_order.policy import OrderPolicy
 
 
 class Checkout:
@@ -18,19 +20,19 @@ class Checkout:
         pricing: Pricing,
         inventory: Inventory,
         payment: Payment,
-        control: Control,
+        policy: Callable[[], OrderPolicy],
     ) -> None:
         self._leases = leases
         self._pricing = pricing
         self._inventory = inventory
         self._payment = payment
-        self._control = control
+        self._policy = policy
 
     async def advance(self, order: Order) -> None:
         """Do all the work that a leased order has left."""
         if order.status is Status.PENDING:
             try:
-                if order.age < self._control.policy.queue.expire_after:
+                if order.age < self._policy().queue.expire_after:
                     await self._pay(order)
                 else:
                     await self._expire(order)

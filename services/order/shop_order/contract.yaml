@@ -1,4 +1,4 @@
-# What order relies on in other services. See docs/contracts.md.
+# What order relies on in other services. See docs/extend/contracts.md.
 calls:
   - of: pricing.v2.QuoteOrders
     sends:

@@ -10,10 +10,10 @@ from collections.abc import Callable
 from time import monotonic
 
 from shop.order.v1.order_pb2 import Order, Placement, Refusal
-from shop_chassis.batching import Batcher
-from shop_chassis.control import Control
+from shop_chassis.batching import Coalescer
 from shop_chassis.telemetry import metrics
 from shop_order.domain import OutOfStock, Purchase, Rejection, Status
+from shop_order.policy import OrderPolicy
 from shop_order.store import Store
 
 # Seconds that a batch of requests waits for its outcomes. The stragglers' callers ask again.
@@ -33,11 +33,11 @@ KEY_FENCED = Placement(
 
 
 class Intake:
-    def __init__(self, store: Store, control: Control) -> None:
+    def __init__(self, store: Store, policy: Callable[[], OrderPolicy]) -> None:
         self.wake_worker: Callable[[], None] = lambda: None
         self._store = store
-        self._control = control
-        self._accept = Batcher("postgres", self._accept_batch, batches=1)
+        self._policy = policy
+        self._accept = Coalescer("postgres", self._accept_batch, batches=1)
         self._depth = 0  # counted now and then, and followed in between
         self._sold_out: dict[str, float] = {}  # SKU -> until when
         self._outcomes: dict[str, asyncio.Future[Order]] = {}
@@ -55,7 +55,7 @@ class Intake:
             if outcome.done():
                 placements[place] = Placement(order=outcome.result())
             else:
-                placements[place].backlogged = self._depth > self._control.policy.queue.concurrency
+                placements[place].backlogged = self._depth > self._policy().queue.concurrency
         return placements
 
     def decided(self, order: Order) -> None:
@@ -72,7 +72,7 @@ class Intake:
         metrics.backlog.labels("order", "queue").set(self._depth)
 
     async def _accept_batch(self, purchases: list[Purchase]) -> list[Placement]:
-        limit = self._control.policy.queue.depth
+        limit = self._policy().queue.depth
         if self._depth + len(purchases) > limit:
             await self.recount()
         first = {(each.customer_id, each.key): each for each in reversed(purchases)}

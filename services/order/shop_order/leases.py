@@ -12,7 +12,7 @@ from typing import Any
 import orjson
 
 from shop.order.v1 import events_pb2, order_pb2
-from shop_chassis.batching import Batcher
+from shop_chassis.batching import Coalescer
 from shop_chassis.database import Database
 from shop_chassis.events.outbox import Outbox
 from shop_order import rows
@@ -32,10 +32,10 @@ class Leases:
         self._database = database
         self._outbox = outbox
         self._on_outcome = on_outcome
-        self._quotes = Batcher("postgres", self._write_quotes, batches=1)
-        self._outcomes = Batcher("postgres", self._write_outcomes, batches=1)
-        self._endings = Batcher("postgres", self._write_endings, batches=1)
-        self._delays = Batcher("postgres", self._write_delays, batches=1)
+        self._quotes = Coalescer("postgres", self._write_quotes, batches=1)
+        self._outcomes = Coalescer("postgres", self._write_outcomes, batches=1)
+        self._endings = Coalescer("postgres", self._write_endings, batches=1)
+        self._delays = Coalescer("postgres", self._write_delays, batches=1)
 
     async def claim(self, most: int) -> list[Order]:
         claimed = await self._database.write(

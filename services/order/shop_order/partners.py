@@ -33,7 +33,7 @@ class Pricing:
             raise Rejection(result.refusal.cause, result.refusal.message)
         quote = result.quote
         if quote.total.currency != "BDT":  # the provider would charge the number as paisa
-            raise Unavailable("pricing", "the quote is not in taka", final=True)
+            raise Unavailable("pricing", "the quote is not in taka", retryable=False)
         return Quote(
             [price.minor for price in quote.unit_prices],
             quote.subtotal.minor,
@@ -92,10 +92,10 @@ class Payment:
 
     async def refund(self, order: Order) -> None:
         if await self._refund(order.id) != payment_pb2.PAYMENT_STATUS_REFUNDED:
-            raise Unavailable("provider", "no refund yet", final=True)
+            raise Unavailable("provider", "no refund yet", retryable=False)
 
 
 def _definite(status: int) -> Charge:
     if status not in _CHARGES:
-        raise Unavailable("provider", "no answer yet", final=True)
+        raise Unavailable("provider", "no answer yet", retryable=False)
     return _CHARGES[status]

@@ -11,8 +11,7 @@ from contextlib import suppress
 from contextvars import Context
 
 from shop_chassis.bucket import TokenBucket
-from shop_chassis.calls.dependency import redoing
-from shop_chassis.control import Control
+from shop_chassis.calls.dependency import is_retry
 from shop_chassis.errors import Unavailable
 from shop_chassis.tasks import spawn
 from shop_chassis.telemetry import tracing
@@ -20,22 +19,25 @@ from shop_chassis.telemetry.logs import log
 from shop_order.checkout import Checkout
 from shop_order.domain import LeaseLost, Order
 from shop_order.leases import Leases
+from shop_order.policy import OrderPolicy
 
 FIRST_DELAY, LONGEST_DELAY = 0.2, 8.0  # seconds before another attempt
 PACE = 0.05  # under a rate limit, this many seconds' worth of orders start together
 
 
 class Worker:
-    def __init__(self, leases: Leases, checkout: Checkout, control: Control) -> None:
+    def __init__(
+        self, leases: Leases, checkout: Checkout, policy: Callable[[], OrderPolicy]
+    ) -> None:
         self.wake: Callable[[], None] = lambda: None
         self._leases = leases
         self._checkout = checkout
-        self._control = control
+        self._policy = policy
         self._pace = TokenBucket()
         self._driving: dict[asyncio.Task[None], Order] = {}
 
     async def run_once(self) -> bool:
-        rules = self._control.policy.queue
+        rules = self._policy().queue
         room = rules.concurrency - len(self._driving)
         if rules.rate != math.inf:
             room = min(room, int(self._pace.level(rules.rate, 1 + 2 * PACE * rules.rate)))
@@ -60,7 +62,7 @@ class Worker:
             await asyncio.wait(self._driving)
 
     async def _drive(self, order: Order) -> None:
-        redoing.set(order.attempt > 1)
+        is_retry.set(order.attempt > 1)
         try:
             with tracing.resume("checkout saga", order.traceparent):
                 tracing.annotate("order.id", order.id)

@@ -10,11 +10,11 @@ from shop_payment.rpc import PaymentRpc
 from shop_payment.store import Store
 
 
-def wire(service: Service, provider: type[Provider] = Provider) -> None:
+def wire(service: Service) -> None:
     database = service.database(Path(__file__).parent / "migrations")
     url, token = os.environ["SHOP_PROVIDER_URL"], service.secret("provider_token")
     http = HttpClient(service.dependency("provider"), url, token)
-    payments = PaymentRpc(Store(database), provider(http))
+    payments = PaymentRpc(Store(database), Provider(http))
     service.serve(payment_pb2, payments, allow={"order": ["Charge", "Void", "Refund"]})
     service.on_stop += [payments.finish, http.close]
 

@@ -17,7 +17,7 @@ from typing import TypeAlias
 from opentelemetry.trace import SpanKind
 
 from shop.payment.v1 import payment_pb2 as pb
-from shop_chassis.calls.dependency import redoing
+from shop_chassis.calls.dependency import is_retry
 from shop_chassis.errors import Refused, Unavailable
 from shop_chassis.tasks import spawn
 from shop_chassis.telemetry import tracing
@@ -57,7 +57,7 @@ class PaymentRpc:
     async def _charge(self, new: pb.NewCharge) -> Status:
         if new.asked_before and (known := await self._store.status_of(new.order_id)):
             return known
-        redoing.set(new.asked_before)
+        is_retry.set(new.asked_before)
         payment = await self._provider.charge(new.order_id, new.amount_minor, new.card)
         return await self._store.record(payment)
 

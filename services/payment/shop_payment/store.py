@@ -1,6 +1,6 @@
 """SQL, for one payment at a time. Calls made together share a statement."""
 
-from shop_chassis.batching import Batcher
+from shop_chassis.batching import Coalescer
 from shop_chassis.database import Database
 from shop_payment.domain import Payment, Status
 
@@ -8,8 +8,8 @@ from shop_payment.domain import Payment, Status
 class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self.status_of = Batcher("postgres", self._read)
-        self.record = Batcher("postgres", self._write, batches=1)
+        self.status_of = Coalescer("postgres", self._read)
+        self.record = Coalescer("postgres", self._write, batches=1)
 
     async def _read(self, order_ids: list[str]) -> list[Status | None]:
         sql = "SELECT order_id::text, status FROM payments WHERE order_id = ANY($1::uuid[])"

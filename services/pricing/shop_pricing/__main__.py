@@ -10,7 +10,7 @@ from shop_pricing.rpc_v2 import PricingRpcV2
 from shop_pricing.store import Store
 
 
-def wire(service: Service, v1: type[PricingRpc] = PricingRpc) -> None:
+def wire(service: Service) -> None:
     database = service.database(Path(__file__).parent / "migrations")
     store = Store(database, service.outbox(database))
     quotes = Quotes(database, store)
@@ -18,7 +18,7 @@ def wire(service: Service, v1: type[PricingRpc] = PricingRpc) -> None:
     staff = ["SetPrices", "PutCoupon", "ListCoupons"]
     service.serve(
         pricing_pb2,
-        v1(store, quotes, service.change_log(database)),
+        PricingRpc(store, quotes, service.change_log(database)),
         allow={"gateway": shoppers + staff, "order": ["QuoteOrders", "ReleaseCoupons"]},
     )
     service.serve(

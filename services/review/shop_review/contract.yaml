@@ -1,4 +1,4 @@
-# What review relies on in other services. See docs/contracts.md.
+# What review relies on in other services. See docs/extend/contracts.md.
 events:
   - of: order.v1.OrderPaid
     reads:

@@ -9,9 +9,9 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from shop_lab import project, topology
-from shop_lab.runtime.compose import images
-from shop_lab.runtime.local import programs
+from shop_ops import project, topology
+from shop_ops.runtime.compose import images
+from shop_ops.runtime.local import programs
 from tests.upgrade.installation import released_locks
 
 HERE = Path(__file__).parent

@@ -9,7 +9,7 @@ explanation: >
   reads as 0, so the release is stopped and the old one carries on.
 code:
   - gateway/shop_gateway/contract.yaml
-  - lab/shop_lab/contracts/gate.py
+  - ops/shop_ops/contracts/gate.py
   - lab/shop_lab/naive/renumbered_pricing.py
 
 duration: 5s

@@ -7,7 +7,7 @@ explanation: >
   fit in the budget, and each retry is answered inside the monolith. With the bug mended, the share
   goes to 50%, to 100% and back to 0. Each side counts the calls that it served.
 code:
-  - lab/shop_lab/monolith/facade.py
+  - ops/shop_ops/monolith/facade.py
 
 duration: 13.5s
 load:

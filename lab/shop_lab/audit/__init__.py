@@ -1,5 +1,0 @@
-"""Prove that nothing was lost, from the services' own tables and the provider's ledger."""
-
-from shop_lab.audit.run import Breach, Report, audit
-
-__all__ = ["Breach", "Report", "audit"]

@@ -1,1 +1,0 @@
-"""What callers rely on, checked against the running services. See docs/contracts.md."""

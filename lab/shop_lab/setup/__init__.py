@@ -1,1 +1,0 @@
-"""Jobs that run once at each start: keys, roles, then the seed data. All are safe to repeat."""

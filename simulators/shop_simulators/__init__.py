@@ -1,0 +1,1 @@
+"""Simulators of the outside world that the shop depends on."""
