@@ -4,6 +4,8 @@ PYTHON ?= $(or $(wildcard $(if $(MOVED),$(shell sed -n 's/^executable = //p' .ve
 BIN := .venv/bin
 SOURCES := chassis gateway lab ops simulators $(wildcard services/*)
 LOAD_OPTIONS := $(if $(RATE),--rate $(RATE)) $(if $(DURATION),--duration $(DURATION))
+# Only the `shop` command uses these, so no image holds them.
+HOST_ONLY := locust psutil py-rattler rich supervisor typer
 CONTRACTS := $(wildcard proto/shop/*/*/*.proto)
 
 .PHONY: up down status load surge drills bench bench-wide soak test chaos test-compose test-kubernetes
@@ -37,7 +39,7 @@ soak: .venv/installed-dev ## Ten minutes of load, in which nothing may grow
 	$(BIN)/pytest tests/bench -m long -s
 
 test-long: .venv/installed-dev ## The long tests that no other target runs
-	$(BIN)/pytest -m long $(addprefix tests/,api browser catalog contracts drills live loadtests notification running)
+	$(BIN)/pytest -m long $(addprefix tests/,api browser catalog chassis contracts drills live loadtests notification running)
 
 test-faults: .venv/installed-dev ## The slower tests of lost replies, bad replicas, stuck consumers and limits
 	$(BIN)/pytest tests/faults -m long
@@ -87,6 +89,8 @@ lock: .venv/created
 		-o requirements.lock
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header pyproject.toml \
 		--extra dev -c requirements.lock --no-annotate -o requirements-dev.lock
+	printf '%s\n' $(HOST_ONLY) | $(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header \
+		pyproject.toml --excludes - -c requirements.lock --no-annotate -o requirements-image.lock
 
 # Each step leaves its mark last, so one that was interrupted is done again, and from scratch.
 .venv/created: $(if $(MOVED),moved)

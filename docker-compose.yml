@@ -249,7 +249,7 @@ services:
   keys:
     <<: *image
     command: [python, -m, shop_ops.bootstrap.keys]
-    build: .
+    build: {context: ., target: lab}
     user: "0"
     environment: *environment
     volumes: [secrets:/secrets, postgres-secrets:/secrets/postgres, redis-secrets:/secrets/redis]

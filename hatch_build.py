@@ -12,7 +12,7 @@ PROJECT_FILES = (
     "docker-compose.yml",
     "Dockerfile",
     ".dockerignore",
-    "requirements.lock",
+    "requirements-image.lock",
     "deploy",
     "loadtests",
 )

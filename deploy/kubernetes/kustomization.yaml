@@ -34,7 +34,7 @@ patches:
   # The same for every pod, the jobs' too.
   - path: confinement.yaml
     target: {kind: Deployment|Job}
-  # The simulated provider is part of the lab, not a package of its own.
+  # The simulated provider is one of the simulators, not a package of its own.
   - target: {kind: Deployment, name: provider}
     patch: |
       - {op: replace, path: /spec/template/spec/containers/0/args/2, value: shop_simulators.provider}

@@ -1,50 +1,13 @@
 """docker-compose.yml alone, with no `shop` command, and with a proxy in Docker's configuration."""
 
-import json
-import os
-from pathlib import Path
-
 import pytest
 
-from tests.clients import Shopper, charges, eventually, free_ports, unique
+from tests.clients import Shopper, charges, eventually
+from tests.compose.plain import Plain
 from tests.compose.renewing import check_renewal
 from tests.live.lab import Lab
 
 pytestmark = pytest.mark.long
-
-PORTS = {
-    "shop": "SHOP_PORT",
-    "lab": "SHOP_LAB_PORT",
-    "provider": "SHOP_PROVIDER_PORT",
-    "mail": "SHOP_MAIL_PORT",
-}
-
-
-class Plain:
-    """Under a project name and on ports of its own, to leave alone a developer's real stack."""
-
-    def __init__(self, checkout):
-        self._checkout = checkout
-        checkout.environment["COMPOSE_PROJECT_NAME"] = unique("plain")
-        for variable, port in zip(PORTS.values(), free_ports(len(PORTS)), strict=True):
-            checkout.environment[variable] = str(port)
-
-    def compose(self, *arguments):
-        return self._checkout.run("docker", "compose", *arguments).stdout
-
-    def configure_a_dead_proxy(self, folder):
-        """In a copy of Docker's configuration, which keeps its plugins and contexts."""
-        original = Path(os.environ.get("DOCKER_CONFIG", Path.home() / ".docker"))
-        for each in original.glob("*/"):
-            (folder / each.name).symlink_to(each)
-        file = original / "config.json"
-        config = json.loads(file.read_text()) if file.exists() else {}
-        proxies = dict.fromkeys(["httpProxy", "httpsProxy", "allProxy"], "http://127.0.0.1:9")
-        (folder / "config.json").write_text(json.dumps(config | {"proxies": {"default": proxies}}))
-        self._checkout.environment["DOCKER_CONFIG"] = str(folder)
-
-    def url(self, name):
-        return f"http://127.0.0.1:{self._checkout.environment[PORTS[name]]}"
 
 
 @pytest.fixture(scope="module")
@@ -53,9 +16,7 @@ def stack(checkout, tmp_path_factory):
     try:
         plain.compose("build")
         plain.configure_a_dead_proxy(tmp_path_factory.mktemp("docker"))
-        plain.compose("up", "--detach")
-        seed = plain.compose("ps", "--all", "--quiet", "seed").strip()
-        assert checkout.run("docker", "wait", seed).stdout == "0\n", plain.compose("logs", "seed")
+        plain.up()
         yield plain
     finally:
         plain.compose("down", "--volumes")

@@ -29,7 +29,9 @@ def host():
     with tempfile.TemporaryDirectory() as folder, mock.patch.dict(os.environ, environment):
         keys.write_all(Path(folder), hand_over=False)
         policy = project.ROOT / "deploy/policy/default.yaml"
-        yield Borrower(topology.MONOLITH, Settings(host="", secrets=folder, policy_file=policy))
+        stores = {"redis_url": "redis://127.0.0.1", "database_url": "postgresql://127.0.0.1"}
+        settings = Settings(host="", secrets=folder, policy_file=policy, **stores)
+        yield Borrower(topology.MONOLITH, settings)
 
 
 def wired():

@@ -12,7 +12,7 @@ from shop_ops.home import Home
 from shop_ops.stack import Stack
 from tests.clients import SHOP
 
-SOURCES = ("chassis", "gateway", "lab", "proto", "services/*")
+SOURCES = ("chassis", "gateway", "lab", "ops", "proto", "services/*", "simulators")
 
 
 class Checkout:

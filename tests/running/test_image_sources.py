@@ -50,7 +50,7 @@ def test_a_change_restarts_the_parts_that_run_the_file_and_no_others(restarted_b
     assert restarted_by("proto/shop/order/v1/order_pb2.py") == {"gateway", "review", "lab"}
     for shared in (
         "chassis/shop_chassis/protocol.py",
-        "requirements.lock",
+        "requirements-image.lock",
         "deploy/policy/default.yaml",
     ):
         assert restarted_by(shared) == set(COMMANDS)

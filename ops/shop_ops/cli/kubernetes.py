@@ -12,7 +12,7 @@ commands = Typer()
 @commands.command()
 def kubernetes(
     folder: Path,
-    image: Annotated[str, Option(help="Built from the Dockerfile, where the cluster can pull it.")],
+    image: Annotated[str, Option(help="The production image, where the cluster can pull it.")],
     url: Annotated[str, Option(help="At which shoppers will open the shop.")],
     postgres: Annotated[str, Option(envvar="POSTGRES_URL", help="A superuser's URL.")],
     redis: Annotated[str, Option(envvar="REDIS_URL", help="With its password.")],

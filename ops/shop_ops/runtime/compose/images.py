@@ -22,7 +22,7 @@ def provide(progress: Progress) -> str:
     tag = f"bazarghar:{sources.digest(sources.of_image())}"
     if not exists(tag):
         progress("Building the image")
-        docker.run("build", "--tag", tag, project.ROOT)
+        docker.run("build", "--target", "lab", "--tag", tag, project.ROOT)
     return tag
 
 

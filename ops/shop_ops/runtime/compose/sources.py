@@ -8,9 +8,9 @@ from pathlib import Path
 from shop_ops import project, topology
 
 # Any mention counts, not only an import: taking in too much costs no more than a restart.
-_MENTION = re.compile(rb"(?<![\w.])(shop(?:_lab)? import|shop(?:_lab)?\.\w+|shop_\w+)")
-# What says one of these may use any file: `project` finds files by their path.
-_ANYTHING = {"shop import", "shop_lab import", "shop_ops.project"}
+_MENTION = re.compile(rb"(?<![\w.])(shop import|shop\.\w+|shop_\w+)")
+# Code that mentions one of these may use any file: ops and the lab find files by their path.
+_ANYTHING = {"shop import", "shop_lab", "shop_ops"}
 
 
 def of_image() -> list[Path]:
@@ -20,10 +20,10 @@ def of_image() -> list[Path]:
 
 def of_command(command: list[str]) -> list[Path]:
     """For `python -m PACKAGE`, this leaves out the packages that it never reaches."""
-    packages, module = _packages(), topology.module_of(command)
-    if module is None or module not in packages:
+    packages, package = _packages(), (topology.module_of(command) or "").partition(".")[0]
+    if package not in packages.keys() - _ANYTHING:
         return of_image()
-    reached, unread = set(), {"shop_chassis", module}
+    reached, unread = set(), {"shop_chassis", package}
     while unread:
         reached |= unread
         code = (
@@ -49,11 +49,9 @@ def digest(files: list[Path]) -> str:
 def _packages() -> dict[str, Path]:
     root = project.ROOT
     return {
-        "shop_chassis": root / "chassis/shop_chassis",
-        "shop_gateway": root / "gateway/shop_gateway",
+        **{each.name: each for each in root.glob("[!.]*/shop_*")},
         **{each.name: each for each in root.glob("services/*/shop_*")},
         **{f"shop.{each.name}": each for each in root.glob("proto/shop/*/")},
-        **{f"shop_lab.{each.stem}": each for each in root.glob("lab/shop_lab/[a-z]*")},
     }
 
 
