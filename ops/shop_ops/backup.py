@@ -1,6 +1,6 @@
 """Back up every schema as of one instant, and put such a backup in the place of the shop's data.
 
-Postgres holds the whole truth, the simulated provider's ledger included, so one snapshot has each
+Postgres holds all the data, the simulated provider's ledger included, so one snapshot has each
 order, its charge and its events at the same step. Work that was in flight resumes from there, as
 after a crash. Redis is not saved: the outboxes fill its streams again.
 """

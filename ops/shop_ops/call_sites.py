@@ -96,7 +96,7 @@ def callers_of(callee: str) -> list[str]:
     def calls(part: topology.Part) -> bool:
         if callee == "postgres":
             return part.has_schema
-        source = Source(part.command)
+        source = _source_of(part.name)
         if callee == "redis":
             return source.uses("redis")
         by_rpc = (step.partition(".")[0] for step in rpcs(source, part.name))
@@ -104,6 +104,11 @@ def callers_of(callee: str) -> list[str]:
 
     running = (part for part in topology.parts().values() if part.is_python and not part.one_shot)
     return [part.name for part in running if part.name != topology.MONOLITH and calls(part)]
+
+
+@cache
+def _source_of(part: str) -> Source:
+    return Source(topology.parts()[part].command)
 
 
 def _files_of(command: Sequence[str]) -> Iterable[Path]:

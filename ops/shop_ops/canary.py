@@ -10,15 +10,12 @@ It cannot see a wrong answer, or a bug that only a request which has not come ye
 """
 
 import json
-from contextlib import suppress
-from http.client import HTTPConnection, HTTPException
-from urllib.parse import urlsplit
 
 from shop_ops import topology
 from shop_ops.runtime import Instance, Runtime, waiting
 
 TIMEOUT = 5  # seconds
-PATIENCE = 3  # seconds for which a page is asked for again, since a busy gateway sheds some
+RETRY_FOR = 3  # seconds for which a page is asked for again, since a busy gateway sheds some
 PAGES = ("/", "/api/v1/products")  # a gateway has no RPC handlers for a self-test to call
 
 
@@ -45,22 +42,22 @@ class Canary:
         """Add a new instance. Returns what is wrong with any of them so far, by name."""
         self._new.append(new)
         self._unserved[new.name] = _unserved_pages(new)
-        waiting.until(self._faults, seconds)
-        return self._faults()
+        waiting.until(self._problems, seconds)
+        return self._problems()
 
-    def _faults(self) -> dict[str, str]:
+    def _problems(self) -> dict[str, str]:
         shown = {each: self._symptoms(each) for each in self._new}
         usual = self._usual()
         pids = {each.name: each.pid for each in self._runtime.instances()}
-        faults = {}
+        problems = {}
         for each, kinds in shown.items():
             if kinds is None or pids.get(each.name) != each.pid:
-                faults[each.name] = "stopped answering after it was ready"
+                problems[each.name] = "stopped answering after it was ready"
             elif kinds - usual:
-                faults[each.name] = "; ".join(sorted(kinds - usual, reverse=True))  # causes first
+                problems[each.name] = "; ".join(sorted(kinds - usual, reverse=True))  # causes first
             else:
                 self.inherited |= kinds
-        return faults
+        return problems
 
     def _usual(self) -> set[str]:
         self._read_old()
@@ -89,17 +86,9 @@ def _unserved_pages(instance: Instance) -> list[str]:
         left[:] = [page for page in left if _get(instance, page) is None]
         return not left
 
-    waiting.until(all_served, PATIENCE)
+    waiting.until(all_served, RETRY_FOR)
     return left
 
 
 def _get(instance: Instance, path: str) -> bytes | None:
-    connection = HTTPConnection(urlsplit(instance.probe_url or "").netloc, timeout=TIMEOUT)
-    try:
-        with suppress(OSError, HTTPException):
-            connection.request("GET", path)
-            response = connection.getresponse()
-            return response.read() if response.status == 200 else None
-        return None
-    finally:
-        connection.close()
+    return waiting.get(f"{instance.probe_url}{path}", TIMEOUT)

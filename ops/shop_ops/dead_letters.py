@@ -46,7 +46,7 @@ async def connected(database_url: str, timeout: float = 3) -> AsyncIterator[Conn
     try:
         yield connection
     finally:
-        connection.terminate()  # a polite goodbye would wait for a frozen server
+        connection.terminate()  # close() would wait for a frozen server
 
 
 async def consumers(connection: Connection, table: Table = "dead_letters") -> list[str]:

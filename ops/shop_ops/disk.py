@@ -5,7 +5,7 @@ import os
 from shop_ops.home import Home
 
 MIB = 2**20
-LEAST_FREE = 16 * MIB  # PostgreSQL stops when it cannot add a WAL segment of this size
+MIN_FREE = 16 * MIB  # PostgreSQL stops when it cannot add a WAL segment of this size
 
 
 def shortage(home: Home) -> str | None:
@@ -14,7 +14,7 @@ def shortage(home: Home) -> str | None:
     disk = os.statvfs(nearest)
     # Some blocks are kept for root. A file system that sets no limit reports a total of 0.
     free = (disk.f_bfree if os.geteuid() == 0 else disk.f_bavail) * disk.f_frsize
-    if disk.f_blocks and free < LEAST_FREE:
+    if disk.f_blocks and free < MIN_FREE:
         left = f"{free // MIB} MiB free"
     elif disk.f_files and not disk.f_ffree:
         left = "no inodes left"

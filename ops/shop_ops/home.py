@@ -57,7 +57,7 @@ class Home:
         with self.lock("state"):
             state = self.state()
             yield state
-            write_whole(self._state_file, state.model_dump_json(indent=2).encode())
+            write_atomically(self._state_file, state.model_dump_json(indent=2).encode())
 
     @contextmanager
     def lock(self, name: str) -> Iterator[None]:
@@ -76,7 +76,7 @@ def locked(path: Path) -> Iterator[None]:
         os.close(descriptor)
 
 
-def write_whole(path: Path, content: bytes, owner: int | None = None) -> None:
+def write_atomically(path: Path, content: bytes, owner: int | None = None) -> None:
     """Write a private file so that a kill or a power cut leaves the old content or the new."""
     draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:

@@ -51,8 +51,8 @@ class Instances:
 
     def start(self, name: str) -> None:
         with exclusive(self._home, f"start {name}"):
-            if self.find(name)[0].part not in STORES:  # tidying up needs those
-                self.rollout.tidy_up()
+            if self.find(name)[0].part not in STORES:  # cleaning up needs those
+                self.rollout.clean_up()
             self._launch(instances := self.find(name))
         # Without the lock, since they may be waiting for what another `shop start` brings back.
         waiting.until_ready(self._runtime, [each.name for each in instances])
@@ -69,7 +69,7 @@ class Instances:
         with exclusive(self._home, f"scale {name} {replicas}"):
             part = self.find(name)[0].part
             _require_scalable(part, "scaled")
-            self.rollout.tidy_up()
+            self.rollout.clean_up()
             if replicas > len(self.find(part)):
                 connections.require_room(self._home.state(), part, replicas)
             if name != part or not 1 <= replicas <= MAX_REPLICAS:
@@ -87,7 +87,7 @@ class Instances:
             if part.scalable and part.name != "gateway":  # callers find it in the registry
                 self._require_running("redis")
             self._runtime.build()
-            self.rollout.tidy_up()
+            self.rollout.clean_up()
             self.rollout.roll(self.find(name))
 
     def extract(self, name: str, share: float) -> None:
@@ -113,7 +113,7 @@ class Instances:
             self._revive(self.find("postgres") + self.find("redis"))
             switches.clear_faults()
             switches.set_policy(policies.default())
-            self.rollout.tidy_up()
+            self.rollout.clean_up()
             self._launch(instances := self._runtime.instances())
             self._until_ready(instances)
             self._control.use_policy(policies.default())

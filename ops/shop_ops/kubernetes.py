@@ -16,7 +16,7 @@ import yaml
 from shop_ops import project, topology
 from shop_ops.bootstrap import keys
 from shop_ops.errors import ShopError
-from shop_ops.home import write_whole
+from shop_ops.home import write_atomically
 
 BASE = project.ROOT / "deploy/kubernetes"
 HEADING = "# Written by `shop kubernetes`, which will write it again. Put changes in an overlay.\n"
@@ -40,12 +40,12 @@ def write_overlay(folder: Path, site: Site) -> None:
             raise ShopError(f"{folder} holds other files. Choose a new or an empty folder.")
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         overlay = yaml.safe_dump(_overlay(folder, site), sort_keys=False)
-        write_whole(index, (HEADING + overlay).encode())
-        write_whole(folder / ".gitignore", b"secrets/\n")
+        write_atomically(index, (HEADING + overlay).encode())
+        write_atomically(folder / ".gitignore", b"secrets/\n")
         keys.write_all(folder / "secrets", hand_over=False)
         for name, values in files.items():
             lines = "".join(f"{key}={value}\n" for key, value in values.items())
-            write_whole(folder / f"secrets/{name}.env", lines.encode())
+            write_atomically(folder / f"secrets/{name}.env", lines.encode())
     except OSError as error:
         raise ShopError(f"Cannot write to {folder}: {error.strerror}.") from None
 

@@ -84,10 +84,10 @@ def longest_expiry(document: Document) -> float:
 
 def warnings(document: Document) -> Iterator[str]:
     """What is allowed but unwise, beyond what the default does on purpose."""
-    yield from sorted(set(_doubts(document)) - set(_doubts(default())))
+    yield from sorted(set(_risks(document)) - set(_risks(default())))
 
 
-def _doubts(document: Document) -> Iterator[str]:
+def _risks(document: Document) -> Iterator[str]:
     policy = load(document)
     for caller, callees in policy.calls.items():
         for callee in callees:

@@ -1,7 +1,7 @@
 """A rolling deploy: replace instances one by one, and stop at the first that is broken.
 
-A lone sound instance gets a stand-in for the while, so one is always serving. What is half done
-is written down first, so that the next command can tidy up after a roll that was killed.
+A lone healthy instance gets a stand-in for the while, so one is always serving. What is half done
+is written down first, so that the next command can clean up after a roll that was killed.
 """
 
 import sys
@@ -13,10 +13,10 @@ from pydantic import BaseModel, ValidationError
 from shop_ops import topology
 from shop_ops.canary import Canary
 from shop_ops.errors import ShopError
-from shop_ops.home import Home, write_whole
+from shop_ops.home import Home, write_atomically
 from shop_ops.runtime import Instance, Runtime, waiting
 
-WATCH = 2  # seconds of traffic that the first new instance gets before the roll goes on
+CANARY_SECONDS = 2  # seconds of traffic that the first new instance gets before the roll goes on
 
 
 class Journal(BaseModel):
@@ -50,29 +50,29 @@ class Rollout:
             return
         ready = self._ready(part.name)
         journal = Journal(part=part.name, replicas=len(self._instances(part.name)))
-        canary, seconds = Canary(self._runtime, ready), WATCH
+        canary, seconds = Canary(self._runtime, ready), CANARY_SECONDS
         suspects = canary.suspects()
-        self._note(journal)
+        self._write(journal)
         try:
             if len(ready) - len(suspects) < 2:
                 self._resize(part.name, journal.replicas + 1)
                 stand_in = self._instances(part.name)[-1]
-                if faults := canary.watch(stand_in, seconds):
-                    self._abort(part.name, faults, [stand_in.name])
+                if problems := canary.watch(stand_in, seconds):
+                    self._abort(part.name, problems, [stand_in.name])
                 seconds = 0
             for instance in instances:
                 canary.retire(instance.name)
                 suspects.discard(instance.name)
-                if faults := canary.watch(self._replace(journal, instance), seconds):
-                    sound = {e.name for e in self._ready(part.name)} - {*faults, *suspects}
-                    self._abort(part.name, faults, list(faults) if sound else [])
+                if problems := canary.watch(self._replace(journal, instance), seconds):
+                    healthy = {e.name for e in self._ready(part.name)} - {*problems, *suspects}
+                    self._abort(part.name, problems, list(problems) if healthy else [])
                 seconds = 0
         finally:
-            self.tidy_up()
+            self.clean_up()
         for kind in sorted(canary.inherited):
             print(f"warning: {part.name} {kind}, as it did before.", file=sys.stderr)
 
-    def tidy_up(self) -> None:
+    def clean_up(self) -> None:
         """Start what a roll left stopped, and remove its stand-in unless nothing else serves."""
         if not (journal := self._read()):
             return
@@ -94,30 +94,30 @@ class Rollout:
             self._runtime.stop(journal.replacing)
 
     def forget(self) -> None:
-        """Tidy up a stack that is down."""
+        """Clean up a stack that is down."""
         if journal := self._read():
             with self._home.changing_state() as state:
                 state.replicas[journal.part] = journal.replicas
             self._file.unlink()
 
     def _replace(self, journal: Journal, instance: Instance) -> Instance:
-        self._note(journal.model_copy(update={"replacing": instance.name}))
+        self._write(journal.model_copy(update={"replacing": instance.name}))
         self._runtime.stop(instance.name)
         try:
             self._revive([instance])
         except ShopError:
-            self._note(journal)  # or every later command would try it again, and fail
+            self._write(journal)  # or every later command would try it again, and fail
             raise
-        self._note(journal)
+        self._write(journal)
         return next(each for each in self._instances(journal.part) if each.name == instance.name)
 
-    def _abort(self, part: str, faults: dict[str, str], stopping: list[str]) -> NoReturn:
-        name, fault = min(faults.items())
-        why = waiting.failure(self._runtime, name, fault)
+    def _abort(self, part: str, problems: dict[str, str], stopping: list[str]) -> NoReturn:
+        name, problem = min(problems.items())
+        why = waiting.failure(self._runtime, name, problem)
         self._runtime.stop(*stopping)
         serving = ", ".join(each.name for each in self._ready(part)) or "nothing"
         raise ShopError(
-            f"{why}\n\nThe roll stopped, since the new {name} {fault}. Still serving: {serving}. "
+            f"{why}\n\nThe roll stopped, since the new {name} {problem}. Still serving: {serving}. "
             f"Put the code right, and run `shop roll {part}`."
         )
 
@@ -127,8 +127,8 @@ class Rollout:
     def _ready(self, part: str) -> list[Instance]:
         return list(filter(self._runtime.is_ready, self._instances(part)))
 
-    def _note(self, journal: Journal) -> None:
-        write_whole(self._file, journal.model_dump_json().encode())
+    def _write(self, journal: Journal) -> None:
+        write_atomically(self._file, journal.model_dump_json().encode())
 
     def _read(self) -> Journal | None:
         try:

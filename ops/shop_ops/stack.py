@@ -93,7 +93,7 @@ class Stack:
                 token = self.runtime.secret("agent_token")
                 launcher.start(self.home, self.runtime.address(*URLS["lab"]), token)
             if not only:
-                self.instances.rollout.tidy_up()
+                self.instances.rollout.clean_up()
 
     def down(self) -> None:
         if self.home.state().runtime:

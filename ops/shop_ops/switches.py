@@ -21,7 +21,7 @@ class RedisUnavailable(ShopError):
 
 
 class Switches:
-    """Each write changes the revision. An instance has obeyed once its registration shows it."""
+    """Each write changes the revision. An instance has applied it once it registers with it."""
 
     def __init__(self, url: str, password: str | None) -> None:
         self._redis: Any = Redis.from_url(

@@ -7,7 +7,7 @@ import pytest
 from shop_ops.catalog_files.client import signed_in
 from shop_ops.catalog_files.reading import read
 from shop_ops.catalog_files.upload import upload
-from shop_ops.catalog_files.writing import download, whole_file, write
+from shop_ops.catalog_files.writing import atomic_file, download, write
 from shop_ops.errors import ShopError
 from tests.clients import eventually, shop_command, unique
 
@@ -80,7 +80,7 @@ def test_an_export_without_stock_counts_leaves_the_old_file_alone(breakable, tmp
     def refusal():  # comes once the counts in the gateway's cache are too old
         file.write_text("yesterday's")
         try:
-            with whole_file(file) as output:
+            with atomic_file(file) as output:
                 write(download(client), output)
         except ShopError as error:
             return str(error)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from shop_gateway.facade.staff import ProductChange
 from shop_ops.catalog_files.columns import OPTIONAL
 from shop_ops.catalog_files.reading import read
-from shop_ops.catalog_files.writing import whole_file, write
+from shop_ops.catalog_files.writing import atomic_file, write
 from shop_ops.errors import ShopError
 
 HEADER = "sku,name,category,price,stock\n"
@@ -191,7 +191,7 @@ def test_whatever_the_shop_holds_comes_back_from_an_export(tmp_path_factory, sku
     texts = dict.fromkeys(("name", "category", *OPTIONAL), text) | {"picture": "mango"}
     held = ProductChange(**texts, price_minor=price, available=1000).model_dump()
     path = tmp_path_factory.getbasetemp() / "round trip.csv"
-    with whole_file(path) as file:
+    with atomic_file(path) as file:
         write([{"sku": sku, **held}], file)
     with read(path) as found:
         assert dict(found) == {sku: held}

@@ -30,12 +30,12 @@ class NoEngine(Exception):
 
 
 def outside(command):
-    if (obstacle := docker.obstacle()) is None:
+    if (reason := docker.why_unusable()) is None:
         return subprocess.call(command)
     if os.geteuid() != 0 or not all(map(shutil.which, TOOLS)):
-        raise NoEngine(f"{obstacle}, and starting an engine takes root and {', '.join(TOOLS)}.")
+        raise NoEngine(f"{reason}, and starting an engine takes root and {', '.join(TOOLS)}.")
     if subprocess.call(["unshare", "--net", "true"]):
-        raise NoEngine(f"{obstacle}, and this machine allows no new network namespace.")
+        raise NoEngine(f"{reason}, and this machine allows no new network namespace.")
     programs.install(print, COMPOSE)
     CACHE.mkdir(exist_ok=True)
     with locked(CACHE / "lock"):

@@ -9,7 +9,7 @@ from redis import Redis
 from shop_ops.errors import ShopError
 from shop_ops.home import Home
 from shop_ops.runtime.compose import docker
-from shop_ops.runtime.ports import Claims
+from shop_ops.runtime.ports import PortAllocator
 from shop_ops.stack import Stack
 from tests.running.checkout import pids, states
 
@@ -76,7 +76,7 @@ def test_a_home_that_has_lost_the_name_of_its_volumes_starts_no_empty_shop(start
 def test_a_port_that_is_taken_before_docker_binds_it_is_left_for_another(
     started, tmp_path, monkeypatch
 ):
-    release, thieves = Claims.release, []
+    release, thieves = PortAllocator.release, []
 
     def release_and_steal(claims, instance=None):
         release(claims, instance)
@@ -84,7 +84,7 @@ def test_a_port_that_is_taken_before_docker_binds_it_is_left_for_another(
             port = Home(tmp_path / "home").state().ports["redis-1:6379"]
             thieves.append(socket.create_server(("127.0.0.1", port)))
 
-    monkeypatch.setattr(Claims, "release", release_and_steal)
+    monkeypatch.setattr(PortAllocator, "release", release_and_steal)
     stack = started("home")
     with thieves[0]:
         assert redis_of(stack).ping()

@@ -36,7 +36,7 @@ async def test_a_broken_contract_names_the_consumer_and_the_cause(
 
 
 async def test_an_event_is_held_to_its_contract_too(stack, monkeypatch):
-    monkeypatch.setattr("shop_ops.contracts.check.PATIENCE", 0)
+    monkeypatch.setattr("shop_ops.contracts.check.TIMEOUT", 0)
     event = {"of": "pricing.v1.PriceChanged", "reads": {"sku": "$tea", "price_minor": 500}}
     assert await check(stack, "catalog", Contract(events=[event])) == [
         "catalog relies on pricing.v1.PriceChanged, but price_minor is 50000, not 500"

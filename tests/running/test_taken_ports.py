@@ -9,7 +9,7 @@ import pytest
 
 from shop_ops.errors import ShopError
 from shop_ops.home import Home
-from shop_ops.runtime.ports import SHOP, Claims
+from shop_ops.runtime.ports import SHOP, PortAllocator
 from shop_ops.stack import Stack
 from tests.clients import Staff, eventually, free_ports, mail_to, new_email
 from tests.running.checkout import states
@@ -39,7 +39,7 @@ def own(tmp_path):
 @pytest.fixture
 def to_steal(own, monkeypatch):
     """A set of keys such as "order-1:8000". Each port is taken the moment that it is let go."""
-    keys, release = set(), Claims.release
+    keys, release = set(), PortAllocator.release
 
     def release_and_steal(claims, instance=None):
         release(claims, instance)
@@ -50,7 +50,7 @@ def to_steal(own, monkeypatch):
             thieves.enter_context(server)
             thieves.callback(server.shutdown)
 
-    monkeypatch.setattr(Claims, "release", release_and_steal)
+    monkeypatch.setattr(PortAllocator, "release", release_and_steal)
     with ExitStack() as thieves:
         yield keys
 

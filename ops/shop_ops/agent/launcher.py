@@ -48,7 +48,7 @@ def stop(home: Home) -> None:
 def running(home: Home) -> psutil.Process | None:
     with suppress(OSError, ValueError, psutil.Error):
         found = psutil.Process(int(_pid_file(home).read_text()))
-        if str(_pid_file(home)) in found.cmdline():  # the id may have gone to a stranger
+        if str(_pid_file(home)) in found.cmdline():  # the id may have been reused
             return found
     return None
 

@@ -30,7 +30,7 @@ ACTIONS = {
 SHOP = [sys.executable, "-P", "-c", "from shop_ops.cli import main; main()"]
 RENEW = [sys.executable, "-P", "-m", "shop_ops.bootstrap.renewal"]
 CHECK_CERTIFICATES_EVERY = 10  # seconds
-PATIENCE = 30  # seconds; the lab answers sooner, with work or without
+TIMEOUT = 30  # seconds; longer than the lab's long poll
 
 
 def arguments(action: str, value: str) -> list[str]:
@@ -87,7 +87,7 @@ class Agent:
             f"POST {path} HTTP/1.0\r\nhost: localhost\r\nauthorization: Bearer {self._token}\r\n"
             f"content-type: application/json\r\ncontent-length: {len(body)}\r\n\r\n{body}"
         )
-        with socket.create_connection((self._host, int(self._port)), PATIENCE) as connection:
+        with socket.create_connection((self._host, int(self._port)), TIMEOUT) as connection:
             connection.sendall(request.encode())
             with connection.makefile("rb") as reply:
                 head, _, answer = reply.read(65536).partition(b"\r\n\r\n")

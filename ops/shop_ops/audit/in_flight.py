@@ -12,7 +12,7 @@ _DUE_SOON = "due_at < now() + '1 minute'"
 _ORDERS = f'FROM "order".orders WHERE {_DUE_SOON}'
 
 
-async def outlast(connection: Connection, seconds: float) -> str | None:
+async def wait_for_all(connection: Connection, seconds: float) -> str | None:
     """Wait for the orders placed so far, then all events, then e-mail, or say what is left."""
     give_up_at = monotonic() + seconds
     before = await connection.fetchval("SELECT now()")

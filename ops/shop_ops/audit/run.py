@@ -12,7 +12,7 @@ from asyncpg import Connection
 from shop_ops.audit import events, in_flight
 
 SHOWN = 10  # breaches of each invariant
-SILENCE_LIMIT = 5  # seconds that Postgres may take to answer a ping
+PING_TIMEOUT = 5  # seconds that Postgres may take to answer a ping
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Breach:
 @dataclass
 class Report:
     breaches: list[Breach] = field(default_factory=list)
-    unfinished: str | None = None  # why there is no whole verdict
+    unfinished: str | None = None  # why the audit is incomplete
     in_flight: list[str] = field(default_factory=list)  # the oldest of what was waited for
     discarded: int = 0  # events of which no effect is expected
     checked: list[str] = field(default_factory=list)
@@ -56,7 +56,7 @@ async def audit(database_url: str, wait: float = 45, expire_after: float = 900) 
 async def _audit(database_url: str, wait: float, expire_after: timedelta, report: Report) -> None:
     connection = await asyncpg.connect(database_url, server_settings={"jit": "off"})
     try:
-        report.unfinished = await in_flight.outlast(connection, wait)
+        report.unfinished = await in_flight.wait_for_all(connection, wait)
         if report.unfinished:
             report.in_flight = await in_flight.oldest(connection, SHOWN)
         await check(connection, expire_after, report)
@@ -100,11 +100,11 @@ def _invariants() -> dict[str, str]:
 
 
 async def _while_postgres_answers(database_url: str) -> None:
-    """The checks may rightly take minutes, so a frozen server is noticed from the side."""
-    connection = await asyncpg.connect(database_url, timeout=SILENCE_LIMIT)
+    """The checks may rightly take minutes, so a second connection pings the server."""
+    connection = await asyncpg.connect(database_url, timeout=PING_TIMEOUT)
     try:
         while True:
-            await connection.execute("SELECT 1", timeout=SILENCE_LIMIT)
+            await connection.execute("SELECT 1", timeout=PING_TIMEOUT)
             await asyncio.sleep(1)
     finally:
         connection.terminate()

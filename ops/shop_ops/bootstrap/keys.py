@@ -13,7 +13,7 @@ from shop_chassis.settings import Settings
 from shop_ops import topology
 from shop_ops.bootstrap import certificates
 from shop_ops.bootstrap.renewal import renew
-from shop_ops.home import write_whole
+from shop_ops.home import write_atomically
 
 ORIGINALS = "keys"
 
@@ -35,7 +35,7 @@ def write_all(root: Path, *, hand_over: bool) -> None:
         for secret in part.secrets:
             for name, content in _files(secret, part.name, originals).items():
                 if not (folder / name).exists() or (folder / name).read_bytes() != content:
-                    write_whole(folder / name, content, owner)
+                    write_atomically(folder / name, content, owner)
 
 
 def file_names(part: topology.Part) -> list[str]:
@@ -52,7 +52,7 @@ def _replace_blanks(originals: Path) -> None:
     for original in sorted(filter(_is_blank, originals.glob("[!.]*"))):
         copies = originals.parent.glob(f"*/{original.name}")
         if copy := next((each for each in copies if not _is_blank(each)), None):
-            write_whole(original, copy.read_bytes())
+            write_atomically(original, copy.read_bytes())
             continue
         original.unlink(missing_ok=True)
         if original.suffix == ".key":  # a certificate is of no use without its key
@@ -66,7 +66,7 @@ def _trim_passwords(originals: Path) -> None:
     """An editor or `echo` adds a newline, and perhaps a byte order mark."""
     for file in originals.glob("[!.]*_password"):
         if (trimmed := file.read_bytes().removeprefix(BOM_UTF8).strip()) != file.read_bytes():
-            write_whole(file, trimmed)
+            write_atomically(file, trimmed)
 
 
 def _is_blank(file: Path) -> bool:
@@ -76,7 +76,7 @@ def _is_blank(file: Path) -> bool:
 def _files(secret: str, holder: str, originals: Path) -> dict[str, bytes]:
     def kept(name: str, make: Callable[[], bytes] = _password) -> bytes:
         if not (originals / name).exists():
-            write_whole(originals / name, make())
+            write_atomically(originals / name, make())
         return (originals / name).read_bytes()
 
     match secret:

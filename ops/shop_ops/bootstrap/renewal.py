@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 from shop_ops.bootstrap import certificates
-from shop_ops.home import locked, write_whole
+from shop_ops.home import locked, write_atomically
 
 
 def renew(originals: Path) -> None:
@@ -18,12 +18,12 @@ def renew(originals: Path) -> None:
             if certificates.due_for_renewal(issued.read_bytes()):
                 key, authority_key = issued.with_suffix(".key"), originals / "ca.key"
                 new = certificates.issue(issued.stem, key.read_bytes(), authority_key.read_bytes())
-                write_whole(issued, new)
+                write_atomically(issued, new)
                 print(f"Renewed the certificate of {issued.stem}.")
             # The service's own copy, and the one that the monolith holds for it.
             for copy in [*root.glob(f"{issued.stem}/cert.pem"), *root.glob(f"*/{issued.name}")]:
                 if copy.read_bytes() != issued.read_bytes():
-                    write_whole(copy, issued.read_bytes(), copy.stat().st_uid)
+                    write_atomically(copy, issued.read_bytes(), copy.stat().st_uid)
 
 
 if __name__ == "__main__":

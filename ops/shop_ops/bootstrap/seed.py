@@ -16,19 +16,19 @@ COUPONS = {
     "BAZAR100": {"amount_off_minor": 100_00, "min_subtotal_minor": 1000_00},
     "FIRST50": {"percent_off": 25, "max_uses": 50},
 }
-PATIENCE = 60.0  # seconds: the services have only just started, and are still finding each other
-WHOLE_ANSWERS = 6  # in a row, so that every gateway has given some
+TIMEOUT = 60.0  # seconds: the services have only just started, and are still finding each other
+GOOD_ANSWERS = 6  # in a row, so that every gateway has given some
 
 
 def seed(shop_url: str, staff: dict[str, str]) -> None:
-    """Returns once shoppers get whole answers."""
-    with read(PRODUCTS) as products, signed_in(shop_url, staff, PATIENCE) as client:
+    """Returns once product pages are served with nothing degraded."""
+    with read(PRODUCTS) as products, signed_in(shop_url, staff, TIMEOUT) as client:
         upload(client, products, only_new=True)
         for code, terms in COUPONS.items():
             client.call("PUT", f"/staff/coupons/{code}", json=terms, params={"only_new": True})
         first_sku, _ = next(iter(products))
         for path in f"/products/{first_sku}", "/products":
-            client.call("GET", path, in_a_row=WHOLE_ANSWERS)
+            client.call("GET", path, in_a_row=GOOD_ANSWERS)
 
 
 def restock(shop_url: str, staff: dict[str, str]) -> None:
@@ -38,7 +38,7 @@ def restock(shop_url: str, staff: dict[str, str]) -> None:
 
 
 def main() -> None:
-    secret = Path(os.environ.get("SHOP_SECRETS", "/secrets"), "seed", "staff_password")
+    secret = Path(os.environ["SHOP_SECRETS"], "seed", "staff_password")
     try:
         seed(os.environ["SHOP_URL"], {"email": STAFF_EMAIL, "password": secret.read_text()})
     except ShopError as error:

@@ -14,7 +14,7 @@ import httpx
 
 from shop_ops.errors import ShopError
 
-PATIENCE = 20.0  # seconds for which one request is tried
+TIMEOUT = 20.0  # seconds for which one request is tried
 PAUSE = 0.2
 OUTAGES = (502, 503, 504)
 
@@ -24,21 +24,21 @@ class _Outage(Exception):
 
 
 class Client:
-    def __init__(self, http: httpx.Client, patience: float) -> None:
+    def __init__(self, http: httpx.Client, timeout: float) -> None:
         self._http = http
-        self._patience = patience
+        self._timeout = timeout
 
     def call(self, method: str, path: str, *, in_a_row: int = 1, **options: Any) -> Any:
         """The answer's JSON, once that many tries `in_a_row` have gone well."""
         if method == "PUT":
             options["headers"] = {"Idempotency-Key": uuid4().hex, **options.get("headers", {})}
-        give_up = time.monotonic() + self._patience
+        give_up = time.monotonic() + self._timeout
         while True:
             try:
                 return [self._try(method, path, options) for _ in range(in_a_row)][-1]
             except _Outage as outage:
                 if time.monotonic() >= give_up:
-                    raise ShopError(f"Gave up after {self._patience:g} s. {outage}") from None
+                    raise ShopError(f"Gave up after {self._timeout:g} s. {outage}") from None
                 time.sleep(PAUSE)
 
     def _try(self, method: str, path: str, options: dict[str, Any]) -> Any:
@@ -57,10 +57,10 @@ class Client:
 
 
 @contextmanager
-def signed_in(shop_url: str, staff: dict[str, str], patience: float = PATIENCE) -> Iterator[Client]:
+def signed_in(shop_url: str, staff: dict[str, str], timeout: float = TIMEOUT) -> Iterator[Client]:
     # Without `trust_env`, no proxy named in the environment is sent the staff password.
     with httpx.Client(base_url=f"{shop_url}/api/v1", timeout=15, trust_env=False) as http:
-        client = Client(http, patience)
+        client = Client(http, timeout)
         token = client.call("POST", "/sessions", json=staff)["token"]
         http.headers["Authorization"] = f"Bearer {token}"
         try:

@@ -21,7 +21,7 @@ from shop_ops.catalog_files.sheet import Sheet, Unreadable, open_sheet
 from shop_ops.catalog_files.upload import Change
 from shop_ops.errors import ShopError
 
-MOST_SHOWN = 20  # mistakes
+MAX_SHOWN = 20  # mistakes
 MAY_NOT_BE_EMPTY = ("sku", "name", "price", "stock")
 INVISIBLE = "\u200b\u200e\u200f\ufeff"  # these come along when a value is pasted from a page
 FIELD_OF = {"price": "price_minor", "stock": "available"}
@@ -103,7 +103,7 @@ class ProductFile:
 
     def _note(self, mistake: str) -> None:
         self._mistake_count += 1
-        if self._mistake_count <= MOST_SHOWN:
+        if self._mistake_count <= MAX_SHOWN:
             self._mistakes.append(mistake)
 
 

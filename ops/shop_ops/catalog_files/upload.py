@@ -13,10 +13,10 @@ import orjson
 from shop_gateway import fields
 from shop_ops.catalog_files.client import Client
 from shop_ops.errors import ShopError
-from shop_ops.home import Home, write_whole
+from shop_ops.home import Home, write_atomically
 
-MOST_PRODUCTS = 100  # the gateway's limit for one request
-MOST_BYTES = fields.BODY_BYTES - 1024  # leaves room for what surrounds the products
+MAX_PRODUCTS = 100  # the gateway's limit for one request
+MAX_BYTES = fields.BODY_BYTES - 1024  # leaves room for what surrounds the products
 JSON = {"Content-Type": "application/json"}
 
 Change = dict[str, Any]
@@ -67,7 +67,7 @@ def resumable_run(
         for earlier in of_file + of_rows:
             earlier.unlink(missing_ok=True)
         marker = home.path / f"{stem}-{rows.hexdigest()}"
-        write_whole(marker, uuid4().hex.encode())
+        write_atomically(marker, uuid4().hex.encode())
     yield marker.read_text()
     marker.unlink(missing_ok=True)
 
@@ -77,7 +77,7 @@ def _batches(products: Iterable[tuple[str, Change]]) -> Iterator[dict[str, Chang
     size = 0
     for sku, change in products:
         weight = len(orjson.dumps({sku: change}))
-        if len(batch) == MOST_PRODUCTS or size + weight > MOST_BYTES:
+        if len(batch) == MAX_PRODUCTS or size + weight > MAX_BYTES:
             yield batch
             batch, size = {}, 0
         batch[sku] = change

@@ -59,10 +59,10 @@ def _row(product: Product) -> dict[str, object]:
 
 
 @contextmanager
-def whole_file(path: Path) -> Iterator[IO[str]]:
+def atomic_file(path: Path) -> Iterator[IO[str]]:
     """What is written replaces the file at the end, and not at all after a failure."""
     if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
-        with path.open("wb") as stream, whole_stream(stream) as file:
+        with path.open("wb") as stream, atomic_stream(stream) as file:
             yield file
         return
     path = path.resolve()
@@ -80,7 +80,7 @@ def whole_file(path: Path) -> Iterator[IO[str]]:
 
 
 @contextmanager
-def whole_stream(stream: IO[bytes]) -> Iterator[IO[str]]:
+def atomic_stream(stream: IO[bytes]) -> Iterator[IO[str]]:
     """What is written reaches the stream at the end, and not at all after a failure."""
     with TemporaryFile() as draft, TextIOWrapper(draft, ENCODING, newline="") as file:
         yield file

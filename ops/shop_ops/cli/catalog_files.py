@@ -76,7 +76,7 @@ def export_products(
 ) -> None:
     """Write every product as CSV, in the format that `shop import` reads."""
     from shop_ops.catalog_files.client import signed_in
-    from shop_ops.catalog_files.writing import download, whole_file, whole_stream, write
+    from shop_ops.catalog_files.writing import atomic_file, atomic_stream, download, write
 
     if file == Path("-"):
         file = None
@@ -85,7 +85,7 @@ def export_products(
     stack = _running()
     try:
         with (
-            whole_file(file) if file else whole_stream(sys.stdout.buffer) as output,
+            atomic_file(file) if file else atomic_stream(sys.stdout.buffer) as output,
             signed_in(stack.url("shop"), stack.staff()) as client,
         ):
             count = write(download(client), output)

@@ -1,4 +1,4 @@
-"""Play a consumer's contract against the real providers, with that consumer's certificate.
+"""Verify a consumer's contract against the real providers, with that consumer's certificate.
 
 This catches what comparing protos cannot: a field that is still declared but no longer filled,
 a changed unit, a renamed cause, or a caller that the provider does not allow. It creates
@@ -21,7 +21,7 @@ from shop_chassis.errors import Refused, Unavailable
 from shop_chassis.protocol import Identity
 from shop_ops.contracts import files
 from shop_ops.contracts.files import Contract, Expectation
-from shop_ops.contracts.given import PATIENCE, Given
+from shop_ops.contracts.given import TIMEOUT, Given
 from shop_ops.contracts.matching import mismatches
 from shop_ops.stack import Stack
 from shop_ops.topology import RPC_PORT
@@ -46,18 +46,18 @@ async def check(
             for call in contract.calls:
                 address = only[1] if only else stack.runtime.address(call.provider, RPC_PORT)
                 play = partial(_call, call, given, address, identity)
-                broken += await _patiently(call, play, call.eventually)
+                broken += await _with_retries(call, play, call.eventually)
             for event in contract.events:
-                broken += await _patiently(event, partial(_event, event, given, database, began))
+                broken += await _with_retries(event, partial(_event, event, given, database, began))
     finally:
         await database.close()
     return [f"{consumer} relies on {each}" for each in broken]
 
 
-async def _patiently(
+async def _with_retries(
     expected: Expectation, play: Callable[[], Awaitable[list[str]]], wait: bool = True
 ) -> list[str]:
-    give_up_at = monotonic() + PATIENCE
+    give_up_at = monotonic() + TIMEOUT
     while (found := await play()) and wait and monotonic() < give_up_at:
         await asyncio.sleep(0.05)
     return [f"{expected.of}, but {each}" for each in found]
@@ -73,7 +73,7 @@ async def _call(call: Expectation, given: Given, address: str, identity: Identit
     connection = Connection(call.provider, address, identity)
     try:
         path = f"/{method.containing_service.full_name}/{method.name}"
-        answer = await connection.call(path, request.SerializeToString(), PATIENCE)
+        answer = await connection.call(path, request.SerializeToString(), TIMEOUT)
     except Refused as refusal:
         return [] if refusal.cause == call.refused else [f"it is refused: {refusal.cause}"]
     except Unavailable as error:

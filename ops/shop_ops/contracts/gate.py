@@ -1,4 +1,4 @@
-"""Try a release before it gets any traffic: start it beside the running one, and play every
+"""Try a release before it gets any traffic: start it beside the running one, and verify every
 consumer's contract against it."""
 
 import asyncio

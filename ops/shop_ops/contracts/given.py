@@ -17,7 +17,7 @@ from asyncpg import Connection
 from shop_ops.errors import ShopError
 from shop_ops.stack import Stack
 
-PATIENCE = 15  # seconds for an order or an event to get where it is going
+TIMEOUT = 15  # seconds for an order or an event to get where it is going
 
 
 class Given:
@@ -184,7 +184,7 @@ class Given:
 
 
 async def _until(look: Callable[[], Awaitable[Any]], or_else: str) -> Any:
-    give_up_at = monotonic() + PATIENCE
+    give_up_at = monotonic() + TIMEOUT
     while not (found := await look()):
         if monotonic() > give_up_at:
             raise ShopError(f"Could not set up a contract. {or_else}")

@@ -1,9 +1,12 @@
-"""A home runs either the services or the monolith, on the same data. Its replicas say which."""
+"""A home runs either the services or the monolith, on the same data.
+
+The numbers of replicas in its state tell which.
+"""
 
 from shop_ops import topology
 from shop_ops.errors import ShopError
 from shop_ops.home import Home
-from shop_ops.runtime.ports import Claims
+from shop_ops.runtime.ports import PortAllocator
 from shop_ops.topology import HTTP_PORT, MONOLITH, PROFILES, RPC_PORT
 
 
@@ -35,11 +38,11 @@ def prepare(home: Home) -> None:
         with home.changing_state() as state:
             state.replicas = {part.name: 0 for part in topology.modules()} | state.replicas
     # The runtimes name an address for every part, so one that does not run needs ports too.
-    state, claims = home.state(), Claims(home)
+    state, allocator = home.state(), PortAllocator(home)
     idle = [p for p in topology.parts().values() if state.replicas.get(p.name, p.replicas) == 0]
     wanted = [f"{part.name}-1:{port}" for part in idle for port in (HTTP_PORT, RPC_PORT)]
-    claims.assign([key for key in wanted if key not in state.ports], running=())
-    claims.release()
+    allocator.assign([key for key in wanted if key not in state.ports], running=())
+    allocator.release()
 
 
 def require_extractable(home: Home, name: str) -> None:

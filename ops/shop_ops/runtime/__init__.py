@@ -1,6 +1,7 @@
 """Two ways to run one topology: containers under Compose, or processes under supervisor.
 
-A runtime knows how to start and signal instances. What the commands mean is in `stack.py`.
+A runtime knows how to start and signal instances. What the commands mean is in `stack.py` and
+`instances.py`.
 """
 
 from collections.abc import Callable, Iterator

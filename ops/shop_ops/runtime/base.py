@@ -6,9 +6,9 @@ from pathlib import Path
 
 from shop_ops import disk, policies, topology
 from shop_ops.errors import ShopError
-from shop_ops.home import Home, write_whole
+from shop_ops.home import Home, write_atomically
 from shop_ops.runtime import Instance, Progress, Runtime, edge, probes, waiting
-from shop_ops.runtime.ports import Claims
+from shop_ops.runtime.ports import PortAllocator
 from shop_ops.topology import HTTP_PORT, Part
 
 STORES = ("postgres", "redis", "mail")  # stopped last, so that the others can finish their work
@@ -22,7 +22,7 @@ JOBS = {
 class BaseRuntime(Runtime):
     def __init__(self, home: Home) -> None:
         self._home = home
-        self._claims = Claims(home)
+        self._allocator = PortAllocator(home)
 
     @abstractmethod
     def _prepare(self, port: int | None, progress: Progress) -> None:
@@ -66,7 +66,7 @@ class BaseRuntime(Runtime):
                 order.done(*turn)
             waiting.until_ready(self, self._names(*names))
         finally:
-            self._claims.release()
+            self._allocator.release()
 
     def is_ready(self, instance: Instance) -> bool:
         if instance.process != "running":
@@ -95,7 +95,7 @@ class BaseRuntime(Runtime):
         gateways = [self._gateway_address(name) for name in self._names("gateway")]
         text, file = edge.route(read_timeout, write_timeout, gateways), self._route_file()
         if not file.exists() or file.read_bytes() != text.encode():
-            write_whole(file, text.encode())
+            write_atomically(file, text.encode())
             self._reload_edge()
 
     def address(self, part: str, port: int) -> str:

@@ -18,14 +18,14 @@ def choose_runtime(asked: str | None, home: Home, progress: Progress) -> str:
         )
     if "local" in (kept, asked):
         return "local"
-    obstacle = docker.obstacle() if kept else trial.obstacle(progress)
-    if obstacle is None:
+    reason = docker.why_unusable() if kept else trial.why_unusable(progress)
+    if reason is None:
         return "compose"
     if kept:
-        raise ShopError(f"{obstacle}, and the shop in {home.path} has its data in Docker.")
+        raise ShopError(f"{reason}, and the shop in {home.path} has its data in Docker.")
     if asked:
-        raise ShopError(f"{obstacle}. `shop up --runtime local` needs no Docker.")
-    progress(f"{obstacle}, so the shop will run as local processes")
+        raise ShopError(f"{reason}. `shop up --runtime local` needs no Docker.")
+    progress(f"{reason}, so the shop will run as local processes")
     return "local"
 
 

@@ -19,7 +19,7 @@ def any_free() -> int:
         return int(probe.getsockname()[1])
 
 
-class Claims:
+class PortAllocator:
     """Holds each port that it assigns, so that a stack starting alongside cannot pick it too."""
 
     def __init__(self, home: Home) -> None:

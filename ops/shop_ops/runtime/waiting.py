@@ -10,20 +10,25 @@ from shop_ops.errors import ShopError
 from shop_ops.runtime import Runtime
 from shop_ops.runtime.ports import ATTEMPTS
 
-START_LIMIT = 120  # seconds
+START_TIMEOUT = 120  # seconds
 POLL = 0.1
 LOG_LINES = 20
 
 
 def answers(url: str, timeout: float = 0.5) -> bool:
-    """Whether a GET is answered with 200."""
+    return get(url, timeout) is not None
+
+
+def get(url: str, timeout: float) -> bytes | None:
+    """The body, if the answer is 200."""
     parts = urlsplit(url)
     connection = HTTPConnection(parts.netloc, timeout=timeout)
     try:
         connection.request("GET", parts.path)
-        return connection.getresponse().status == 200
+        response = connection.getresponse()
+        return response.read() if response.status == 200 else None
     except (OSError, HTTPException):
-        return False
+        return None
     finally:
         connection.close()
 
@@ -64,8 +69,8 @@ def _first_crash_loop(runtime: Runtime, waiting: set[str]) -> str | None:
                     waiting.remove(instance.name)
         return not waiting or bool(crashing())
 
-    if waiting and not until(settled, START_LIMIT):
-        raise failure(runtime, min(waiting), f"is not ready after {START_LIMIT} s")
+    if waiting and not until(settled, START_TIMEOUT):
+        raise failure(runtime, min(waiting), f"is not ready after {START_TIMEOUT} s")
     return crashing()
 
 

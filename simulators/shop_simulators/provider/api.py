@@ -18,32 +18,32 @@ SLOW_CARD_SECONDS = 5
 GOOD_CARDS = ("tok_ok", "tok_slow", "tok_lost_reply")
 
 
-class Asked(BaseModel):
+class PaymentRequest(BaseModel):
     order_id: str
     amount_minor: int = 0
     card: str = ""
 
 
-Action = Callable[[str | None, Asked], Awaitable[Entry]]
+Action = Callable[[str | None, PaymentRequest], Awaitable[Entry]]
 
 
 def application(ledger: Ledger, token: str, latency: float) -> Router:
-    async def charge(key: str | None, asked: Asked) -> Entry:
-        if asked.card == "tok_slow":
+    async def charge(key: str | None, payment: PaymentRequest) -> Entry:
+        if payment.card == "tok_slow":
             await asyncio.sleep(SLOW_CARD_SECONDS)
-        status = "succeeded" if asked.card in GOOD_CARDS else "declined"
-        new = Entry(asked.order_id, asked.amount_minor, status)
+        status = "succeeded" if payment.card in GOOD_CARDS else "declined"
+        new = Entry(payment.order_id, payment.amount_minor, status)
         entry = await ledger.enter(key, new)
         if entry.status != "voided" and entry.amount_minor != new.amount_minor:
             raise Conflict("key-reused", "That key was used for another amount.")
-        if entry is new and asked.card == "tok_lost_reply":
+        if entry is new and payment.card == "tok_lost_reply":
             raise Unavailable("provider", "the answer was lost")
         return entry
 
-    async def void(key: str | None, asked: Asked) -> Entry:
-        return await ledger.enter(key, Entry(asked.order_id, 0, "voided"))
+    async def void(key: str | None, payment: PaymentRequest) -> Entry:
+        return await ledger.enter(key, Entry(payment.order_id, 0, "voided"))
 
-    async def refund(key: str | None, _: Asked) -> Entry:
+    async def refund(key: str | None, _: PaymentRequest) -> Entry:
         if entry := await ledger.refund(key or ""):
             return entry
         raise Conflict("not-charged", "No charge succeeded under that key.")
@@ -55,9 +55,9 @@ def application(ledger: Ledger, token: str, latency: float) -> Router:
                 return _json({"error": "The merchant's token is missing or wrong."}, 401)
             deadline.detach()  # an outside processor carries on, whoever has stopped waiting
             try:
-                asked = Asked.model_validate_json(await request.body())
+                payment = PaymentRequest.model_validate_json(await request.body())
                 await asyncio.sleep(latency)
-                return _json(await action(request.headers.get("idempotency-key"), asked))
+                return _json(await action(request.headers.get("idempotency-key"), payment))
             except (ValidationError, ClientDisconnect):
                 return _json({"error": "Expected order_id, amount_minor and card."}, 422)
             except Refused as refusal:

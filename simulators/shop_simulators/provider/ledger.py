@@ -43,9 +43,9 @@ class Ledger:
             last = rows[-1]["id"]
             yield [Entry(*row[1:]) for row in rows]
 
-    async def _enter_all(self, asked: list[tuple[str | None, Entry]]) -> list[Entry]:
-        first = {key: entry for key, entry in reversed(asked) if key}
-        new = [(key, entry) for key, entry in asked if not key or first[key] is entry]
+    async def _enter_all(self, requests: list[tuple[str | None, Entry]]) -> list[Entry]:
+        first = {key: entry for key, entry in reversed(requests) if key}
+        new = [(key, entry) for key, entry in requests if not key or first[key] is entry]
         # The update changes nothing. It makes the statement return the earlier row.
         rows = await self._database.write(
             "ledger.enter",
@@ -56,4 +56,4 @@ class Ledger:
             *zip(*((key, e.order_id, e.amount_minor, e.status) for key, e in new), strict=True),
         )
         first |= {key: Entry(*entry) for key, *entry in rows if key}
-        return [first[key] if key else entry for key, entry in asked]
+        return [first[key] if key else entry for key, entry in requests]

@@ -25,6 +25,6 @@ def has_bare_stack() -> bool:
     """Whether `docker compose up` has started docker-compose.yml with nothing laid over it."""
     label = f"label=com.docker.compose.project.config_files={project.ROOT / 'docker-compose.yml'}"
     try:
-        return bool(docker.run("ps", "--quiet", "--filter", label, limit=docker.ANSWER_WITHIN))
+        return bool(docker.run("ps", "--quiet", "--filter", label, limit=docker.ANSWER_TIMEOUT))
     except docker.DockerFailed:
         return False

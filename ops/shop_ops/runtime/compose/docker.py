@@ -10,7 +10,7 @@ from typing import Any
 from shop_ops.errors import ShopError
 
 OLDEST_COMPOSE = (2, 24, 4)  # the first to understand `!override`
-ANSWER_WITHIN = 15  # seconds
+ANSWER_TIMEOUT = 15  # seconds
 
 
 class DockerFailed(ShopError):
@@ -47,19 +47,19 @@ def inspect(containers: list[str]) -> dict[str, dict[str, Any]]:
     return {each["Name"].removeprefix("/"): each["State"] for each in json.loads(found)}
 
 
-def obstacle() -> str | None:
+def why_unusable() -> str | None:
     """Why Compose cannot be used here, if it cannot."""
     if not shutil.which("docker"):
         return "Docker is not installed"
     try:
-        version = run("compose", "version", "--short", limit=ANSWER_WITHIN).strip()
+        version = run("compose", "version", "--short", limit=ANSWER_TIMEOUT).strip()
     except DockerFailed:
         return "Docker has no `compose` command"
     numbers = tuple(map(int, re.findall(r"\d+", version)))  # none in a build that says "dev"
     if numbers and numbers < OLDEST_COMPOSE:
         return f"Compose {version} is older than {'.'.join(map(str, OLDEST_COMPOSE))}"
     try:
-        run("ps", "--quiet", limit=ANSWER_WITHIN)
+        run("ps", "--quiet", limit=ANSWER_TIMEOUT)
     except DockerFailed as error:
         denied = "permission denied" in str(error)
         return "This user may not use Docker" if denied else "No Docker engine answers"

@@ -13,7 +13,7 @@ from typing import Any
 
 from shop_ops import project, topology
 from shop_ops.errors import ShopError
-from shop_ops.home import Home, write_whole
+from shop_ops.home import Home, write_atomically
 from shop_ops.runtime import Instance, Progress, waiting
 from shop_ops.runtime.base import BaseRuntime
 from shop_ops.runtime.compose import checkout, docker, images, override
@@ -94,7 +94,7 @@ class ComposeRuntime(BaseRuntime):
             self._configure(None, keep)
             self._create(self._names(part)[len(before) :])
         finally:
-            self._claims.release()
+            self._allocator.release()
 
     def build(self) -> None:
         self._use_current_code(lambda _: None)
@@ -138,20 +138,20 @@ class ComposeRuntime(BaseRuntime):
         with self._home.changing_state() as state:
             state.project, state.image = self._project, image
         self._home.folder("compose")
-        write_whole(self._images, json.dumps(tags).encode())
+        write_atomically(self._images, json.dumps(tags).encode())
 
     def _configure(self, port: int | None, keep: list[str]) -> None:
         """Assign ports, but leave alone those of `keep`, and tell Compose of every instance."""
         parts = topology.parts().values()
         wanted = [f"{n}:{override.port_of(part)}" for part in parts for n in self._names(part.name)]
-        self._claims.assign(wanted, keep, port)
+        self._allocator.assign(wanted, keep, port)
         self._write_override()
 
     def _write_override(self) -> None:
         self._home.folder("compose")
         tags = json.loads(self._images.read_bytes()) if self._images.exists() else {}
         text = override.document(self._project, self._home.state(), self._route_file(), tags)
-        write_whole(self._override, text.encode())
+        write_atomically(self._override, text.encode())
 
     def _launch(self, parts: list[Part]) -> None:
         names = self._names(*(part.name for part in parts))
@@ -175,12 +175,12 @@ class ComposeRuntime(BaseRuntime):
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             for member in files:
                 if not member.name.endswith(".key") and (file := files.extractfile(member)):
-                    write_whole(folder / Path(member.name).name, file.read())
+                    write_atomically(folder / Path(member.name).name, file.read())
 
     def _create(self, names: list[str]) -> None:
         """Compose replaces a container only if its entry has changed."""
         for name in names:
-            self._claims.release(name)
+            self._allocator.release(name)
         for attempts_left in reversed(range(ATTEMPTS if names else 0)):
             try:
                 docker.run(*self._compose(), "up", "--detach", "--no-deps", *map(entry_of, names))
@@ -189,7 +189,7 @@ class ComposeRuntime(BaseRuntime):
                 if not (attempts_left and _PORT_TAKEN.search(str(error))):
                     raise
                 for name in {*names} - self._states(names).keys():
-                    self._claims.replace_taken(name)
+                    self._allocator.replace_taken(name)
                 self._write_override()
 
     def _remove(self, *more: str) -> None:

@@ -12,12 +12,12 @@ from shop_ops import project, topology
 from shop_ops.runtime import Progress, waiting
 from shop_ops.runtime.compose import docker, images
 
-SERVE_WITHIN = 15  # seconds
+SERVE_TIMEOUT = 15  # seconds
 LIFE = "60"  # seconds, so that it goes away even if this command is killed
 
 
-def obstacle(progress: Progress) -> str | None:
-    if found := docker.obstacle():
+def why_unusable(progress: Progress) -> str | None:
+    if found := docker.why_unusable():
         return found
     try:
         images.provide(progress)
@@ -37,7 +37,7 @@ def _serves_our_files() -> bool:
     container = docker.run("run", *options, topology.parts()["edge"].image, *serve).strip()
     try:
         url = f"http://{docker.run('port', container, '80').strip()}/Caddyfile"
-        return waiting.until(lambda: waiting.answers(url), SERVE_WITHIN)
+        return waiting.until(lambda: waiting.answers(url), SERVE_TIMEOUT)
     finally:
         with suppress(docker.DockerFailed):
             docker.run("kill", container)

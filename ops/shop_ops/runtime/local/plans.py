@@ -14,7 +14,7 @@ from pathlib import Path
 
 from shop_ops import project, topology
 from shop_ops.errors import ShopError
-from shop_ops.home import Home, write_whole
+from shop_ops.home import Home, write_atomically
 from shop_ops.runtime.local.launch import DATA
 from shop_ops.runtime.local.programs import program
 from shop_ops.runtime.ports import SHOP
@@ -47,7 +47,7 @@ class Plan:
 
     def write(self, file: Path) -> None:
         if self != Plan.read(file):
-            write_whole(file, json.dumps(asdict(self)).encode())
+            write_atomically(file, json.dumps(asdict(self)).encode())
 
     def same_as(self, other: "Plan | None") -> bool:
         """Whether a process that was started by the other plan can go on running.

@@ -1,4 +1,4 @@
-"""Find a home's processes by their pid files, and never take a stranger for one of them.
+"""Find a home's processes by their pid files, and never mistake another process for one.
 
 A number alone proves nothing. After a power cut it belongs to someone else, and in a copy of a
 home it names the original's process.
@@ -31,11 +31,11 @@ def find(home: Home, name: str) -> psutil.Process | None:
 
 
 def end(home: Home, *names: str) -> None:
-    doomed = [each for name in names for each in family(find(home, name))]
-    for process in doomed:
+    victims = [each for name in names for each in family(find(home, name))]
+    for process in victims:
         with suppress(psutil.NoSuchProcess):
             process.kill()
-    waiting.until(lambda: not any(map(_is_alive, doomed)), 10)
+    waiting.until(lambda: not any(map(_is_alive, victims)), 10)
     for name in names:
         _pid_file(home, name).unlink(missing_ok=True)
 

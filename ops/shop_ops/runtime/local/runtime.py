@@ -12,7 +12,7 @@ import psutil
 
 from shop_ops import topology
 from shop_ops.errors import ShopError
-from shop_ops.home import Home, write_whole
+from shop_ops.home import Home, write_atomically
 from shop_ops.runtime import Instance, Progress, waiting
 from shop_ops.runtime.base import BaseRuntime
 from shop_ops.runtime.local import logs, postgres, processes, programs
@@ -49,7 +49,7 @@ class LocalRuntime(BaseRuntime):
 
     def recover(self, name: str) -> list[str]:
         super().recover(name)
-        lost = self._claims.replace_taken(name)
+        lost = self._allocator.replace_taken(name)
         if not lost:
             return []
         old_address = re.compile(rf"127\.0\.0\.1:({'|'.join(map(str, lost))})\b")
@@ -73,7 +73,7 @@ class LocalRuntime(BaseRuntime):
 
     def start(self, name: str) -> None:
         self._require_unmoved()
-        self._claims.release(name)
+        self._allocator.release(name)
         if not Plan.read(self._plan_file(name)):
             self.replan(name)
         if name == "postgres-1" and not self._supervisor.pids().get(name):
@@ -88,9 +88,9 @@ class LocalRuntime(BaseRuntime):
 
     def kill(self, name: str) -> None:
         # Frozen first, it cannot act on the stop signal that tells supervisor to leave it dead.
-        doomed = self._signal(name, signal.SIGSTOP)
+        victims = self._signal(name, signal.SIGSTOP)
         self._supervisor.stop(name)
-        for process in doomed:
+        for process in victims:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
         waiting.until(lambda: not self._supervisor.pids().get(name), 15)
@@ -117,7 +117,7 @@ class LocalRuntime(BaseRuntime):
                 self.replan(name)
                 self.start(name)
         finally:
-            self._claims.release()
+            self._allocator.release()
 
     def build(self) -> None:
         """A new process reads the source as it is, if it can be started at all."""
@@ -153,8 +153,8 @@ class LocalRuntime(BaseRuntime):
         # A copy keeps off the original's ports, since each would accept the other's passwords.
         original = self._supervisor.moved_from()
         avoid = [*Home(original).state().ports.values()] if original else []
-        self._claims.assign([*wanted, PORT], running, port, avoid)
-        self._claims.release("supervisor")
+        self._allocator.assign([*wanted, PORT], running, port, avoid)
+        self._allocator.release("supervisor")
         for attempts_left in reversed(range(ATTEMPTS)):
             try:
                 return self._supervisor.run(self._names(*topology.parts()))
@@ -162,7 +162,7 @@ class LocalRuntime(BaseRuntime):
                 if not attempts_left:
                     raise
                 processes.end(self._home, "supervisor")
-                self._claims.replace_taken("supervisor")
+                self._allocator.replace_taken("supervisor")
 
     def _require_unmoved(self) -> None:
         if before := self._supervisor.moved_from():
@@ -201,7 +201,7 @@ class LocalRuntime(BaseRuntime):
         if pid := self._supervisor.pids().get(name):
             with suppress(psutil.NoSuchProcess):
                 first = psutil.Process(pid)
-                first.send_signal(number)  # once stopped, it starts no child behind our back
+                first.send_signal(number)  # once stopped, it starts no child that we would miss
                 signalled = processes.family(first)
         for process in signalled[1:]:
             with suppress(psutil.NoSuchProcess):
@@ -216,7 +216,7 @@ class LocalRuntime(BaseRuntime):
         route = self._route_file().read_text()
         if old_address.search(route):
             route = old_address.sub(self._gateway_address(name), route)
-            write_whole(self._route_file(), route.encode())
+            write_atomically(self._route_file(), route.encode())
             self._reload_edge()
 
     def _reload_edge(self) -> None:

@@ -12,14 +12,14 @@ from xmlrpc.client import Error, Fault, ServerProxy
 import psutil
 
 from shop_ops.errors import ShopError
-from shop_ops.home import Home, write_whole
+from shop_ops.home import Home, write_atomically
 from shop_ops.runtime import waiting
 from shop_ops.runtime.local import launch, processes
 from shop_ops.runtime.local.plans import LOCALE, Plan
 
 PORT = "supervisor:9001"
 LAUNCH = (sys.executable, "-I", "-S", launch.__file__)  # then a plan file
-START_LIMIT = 30  # seconds
+START_TIMEOUT = 30  # seconds
 _DAEMON = str(Path(__file__).with_name("supervisord.py"))
 _PORT_TAKEN = "Another program is already listening"
 
@@ -99,12 +99,12 @@ class Supervisor:
         self._home.folder("logs")
         password = self._home.folder("run") / "password"
         if not self.is_running():
-            write_whole(password, secrets.token_hex(16).encode())
+            write_atomically(password, secrets.token_hex(16).encode())
         config = _MAIN.format(port=self._home.state().ports[PORT], password=password.read_text())
         for name in names:
             # PostgreSQL takes SIGTERM to mean "wait until every client has left".
             config += _PROGRAM.format(name=name, signal="INT" if name == "postgres-1" else "TERM")
-        write_whole(self._run / "supervisord.conf", config.encode())
+        write_atomically(self._run / "supervisord.conf", config.encode())
         if not self.is_running():
             self._spawn()
         ((added, _, removed),) = self._call("reloadConfig")
@@ -153,7 +153,7 @@ class Supervisor:
             subprocess.run(
                 detached, cwd=self._run, stdout=log, stderr=log, umask=0o077, start_new_session=True
             )
-        if not waiting.until(serves, START_LIMIT):
+        if not waiting.until(serves, START_TIMEOUT):
             raise ShopError(f"supervisor did not start:\n{errors.read_text()}")
 
     def _call(self, method: str, *arguments: object) -> Any:
