@@ -85,7 +85,7 @@ def test_an_export_without_stock_counts_leaves_the_old_file_alone(breakable, tmp
         except ShopError as error:
             return str(error)
 
-    with signed_in(breakable.url("shop"), breakable.staff(), patience=0) as client:
+    with signed_in(breakable.url("shop"), breakable.staff(), timeout=0) as client:
         assert "no answer from inventory" in eventually(refusal)
     assert file.read_text() == "yesterday's"
     assert list(tmp_path.iterdir()) == [file]
