@@ -10,9 +10,9 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
 from shop_chassis.errors import Unavailable
-from shop_notification.smtp import Smtp
+from shop_notification.smtp import SmtpClient
 from tests.notification.doubles import MailServer
-from tests.notification.test_postman import dependency
+from tests.notification.test_mailer import dependency
 
 
 @pytest.fixture
@@ -41,11 +41,13 @@ def server(certificate):
 async def send(server, start):
     tls = server.tls if start.startswith("smtps") else None
     listening = await asyncio.start_server(server.serve, "127.0.0.1", ssl=tls)
-    smtp = Smtp(f"{start}localhost:{listening.sockets[0].getsockname()[1]}", dependency("mail"))
+    smtp = SmtpClient(
+        f"{start}localhost:{listening.sockets[0].getsockname()[1]}", dependency("mail")
+    )
     try:
         await smtp.send("rina@example.com", b"To: rina@example.com\r\n\r\nHello\r\n")
     finally:
-        smtp.hang_up()
+        smtp.close_idle()
         listening.close()
 
 

@@ -8,10 +8,10 @@ from shop_chassis.lifecycle import run
 from shop_chassis.service import Service
 from shop_notification import consumers
 from shop_notification.composer import Composer
-from shop_notification.outgoing import Queue
-from shop_notification.postman import Postman
+from shop_notification.mailer import Mailer
 from shop_notification.rpc import NotificationRpc
-from shop_notification.smtp import Smtp
+from shop_notification.smtp import SmtpClient
+from shop_notification.store import EmailQueue
 
 
 def wire(service: Service) -> None:
@@ -19,11 +19,11 @@ def wire(service: Service) -> None:
     composer = Composer(
         service.connect(catalog_pb2), service.connect(account_pb2), os.environ["SHOP_PUBLIC_URL"]
     )
-    smtp = Smtp(os.environ["SHOP_SMTP_URL"], service.dependency("mail"))
-    postman = service.loop("postman", Postman(Queue(database), composer, smtp).run_once, every=1)
+    smtp = SmtpClient(os.environ["SHOP_SMTP_URL"], service.dependency("mail"))
+    mailer = service.loop("mailer", Mailer(EmailQueue(database), composer, smtp).run_once, every=1)
 
-    service.consume("order", database, consumers.FROM_ORDER, on_commit=postman.wake)
-    service.consume("account", database, consumers.FROM_ACCOUNT, on_commit=postman.wake)
+    service.consume("order", database, consumers.FROM_ORDER, on_commit=mailer.wake)
+    service.consume("account", database, consumers.FROM_ACCOUNT, on_commit=mailer.wake)
     service.serve(
         notification_pb2, NotificationRpc(database), allow={"gateway": ["ListMessages", "MarkRead"]}
     )

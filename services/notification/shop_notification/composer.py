@@ -1,4 +1,4 @@
-"""Gather what an e-mail needs from other services, and write it."""
+"""Gather what an e-mail needs from other services, and compose it."""
 
 from collections.abc import Iterable
 
@@ -11,10 +11,10 @@ from shop_chassis.cache import Cache
 from shop_chassis.calls.rpc import RpcClient
 from shop_chassis.errors import Refused, Unavailable
 from shop_chassis.telemetry.logs import log
-from shop_notification import letters
-from shop_notification.domain import Kind, Letter, Outgoing, PutOff
+from shop_notification import emails
+from shop_notification.domain import Deferred, Email, Kind, QueuedEmail
 
-ASK_WITHIN = 1.0  # seconds; other e-mail is waiting
+LOOKUP_TIMEOUT = 1.0  # seconds; short, since other e-mail waits meanwhile
 
 
 class Composer:
@@ -24,26 +24,26 @@ class Composer:
         self._token = account.single("GetResetToken", GetResetTokenRequest, GetResetTokenResponse)
         self._shop_url = shop_url.rstrip("/")
 
-    async def products_in(self, batch: Iterable[Outgoing]) -> dict[str, Product]:
-        """One call for a whole batch. What catalog cannot name is called by its SKU."""
-        orders = (Order.FromString(mail.content) for mail in batch if mail.kind is not Kind.RESET)
+    async def products_for(self, batch: Iterable[QueuedEmail]) -> dict[str, Product]:
+        """One call for a whole batch. If it fails, the e-mails show SKUs in place of names."""
+        orders = (Order.FromString(each.content) for each in batch if each.kind is not Kind.RESET)
         skus = list({line.sku for order in orders for line in order.lines})
         try:
-            with deadline.within(ASK_WITHIN):
+            with deadline.within(LOOKUP_TIMEOUT):
                 found = await self._products.many(skus)
         except Refused as refusal:
             log.warning("catalog gave no product names", reason=str(refusal))
             return {}
         return {each.value.sku: each.value for each in found if each.value}
 
-    async def write(self, mail: Outgoing, products: dict[str, Product]) -> Letter:
-        if mail.kind is not Kind.RESET:
-            order = Order.FromString(mail.content)
-            return letters.about_order(mail.kind, order, products, self._shop_url)
-        asked = PasswordResetRequested.FromString(mail.content)
+    async def compose(self, queued: QueuedEmail, products: dict[str, Product]) -> Email:
+        if queued.kind is not Kind.RESET:
+            order = Order.FromString(queued.content)
+            return emails.about_order(queued.kind, order, products, self._shop_url)
+        event = PasswordResetRequested.FromString(queued.content)
         try:
-            with deadline.within(ASK_WITHIN):
-                reset = await self._token(GetResetTokenRequest(reset_id=asked.reset_id))
-        except Unavailable as error:  # which is no reason to hold up e-mail about orders
-            raise PutOff("no-token", str(error)) from error
-        return letters.about_reset(asked, reset, self._shop_url)
+            with deadline.within(LOOKUP_TIMEOUT):
+                reset = await self._token(GetResetTokenRequest(reset_id=event.reset_id))
+        except Unavailable as error:  # only this e-mail needs account, so the others go on
+            raise Deferred("no-token", str(error)) from error
+        return emails.about_reset(event, reset, self._shop_url)

@@ -1,4 +1,4 @@
-"""Event handlers. They run in the inbox's transaction, so they only store. The postman sends."""
+"""Event handlers. They run in the inbox's transaction, so they only queue the e-mail."""
 
 from functools import partial
 from typing import Any
@@ -8,17 +8,21 @@ from asyncpg import Connection
 from shop.account.v1.events_pb2 import PasswordResetRequested
 from shop.order.v1 import events_pb2
 from shop_chassis.events.inbox import Event, Handlers
-from shop_notification import letters
+from shop_notification import emails
 from shop_notification.domain import Kind
-from shop_notification.outgoing import ORDER_EVENTS
+from shop_notification.store import ORDER_EVENTS
 
 
-async def tell_customers(kind: Kind, connection: Connection, events: list[Event[Any]]) -> None:
-    """An abandoned e-mail is replayed under its message's id, and then only goes out again."""
+async def notify_customers(kind: Kind, connection: Connection, events: list[Event[Any]]) -> None:
+    """Add an inbox message and queue an e-mail for each event.
+
+    A dead-lettered e-mail is replayed with its message's id as the event's id. That message exists
+    already, so only the e-mail is queued.
+    """
     rows = []
     for event in events:
         order = event.message.order
-        subject, body = letters.summarise(kind, order)
+        subject, body = emails.summarise(kind, order)
         mail = order.SerializeToString(), event.traceparent
         rows.append((event.id, order.customer_id, order.id, subject, body, event.created_at, *mail))
     await connection.execute(
@@ -39,7 +43,9 @@ async def tell_customers(kind: Kind, connection: Connection, events: list[Event[
     )
 
 
-async def adopt(connection: Connection, events: list[Event[events_pb2.GuestAdopted]]) -> None:
+async def record_adoptions(
+    connection: Connection, events: list[Event[events_pb2.GuestAdopted]]
+) -> None:
     await connection.executemany(
         "INSERT INTO adoptions VALUES ($1, $2) ON CONFLICT DO NOTHING",
         [(event.message.guest_id, event.message.customer_id) for event in events],
@@ -64,7 +70,7 @@ async def queue_resets(connection: Connection, events: list[Event[PasswordResetR
 
 
 FROM_ORDER: Handlers = {
-    **{event: partial(tell_customers, kind) for kind, event in ORDER_EVENTS.items()},
-    events_pb2.GuestAdopted: adopt,
+    **{event: partial(notify_customers, kind) for kind, event in ORDER_EVENTS.items()},
+    events_pb2.GuestAdopted: record_adoptions,
 }
 FROM_ACCOUNT: Handlers = {PasswordResetRequested: queue_resets}

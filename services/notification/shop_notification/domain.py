@@ -6,11 +6,11 @@ from enum import StrEnum
 
 from shop_chassis.errors import Refused
 
-GIVE_UP_AFTER = timedelta(days=1)  # only for an address that the server keeps putting off
+GIVE_UP_AFTER = timedelta(days=1)  # only for an address that the server keeps deferring
 
 
-class PutOff(Refused):
-    """This one e-mail cannot go now, as with a full mailbox. Others can."""
+class Deferred(Refused):
+    """This e-mail must be tried later, as when its mailbox is full. Others can be sent."""
 
 
 class Kind(StrEnum):
@@ -22,17 +22,15 @@ class Kind(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Outgoing:
-    """An e-mail in the queue."""
-
+class QueuedEmail:
     id: str
     kind: Kind
-    content: bytes
+    content: bytes  # a serialized Order or PasswordResetRequested
     created_at: datetime
     traceparent: str
 
-    def next_try_in(self) -> timedelta | None:
-        """After it was put off. The wait grows with its age, so no count of tries is kept."""
+    def backoff(self) -> timedelta | None:
+        """The wait after a deferral, or None to give up. Age stands in for a count of tries."""
         age = datetime.now(UTC) - self.created_at
         if age > GIVE_UP_AFTER:
             return None
@@ -40,7 +38,7 @@ class Outgoing:
 
 
 @dataclass(frozen=True, slots=True)
-class Letter:
+class Email:
     to: str
     subject: str
     body: str

@@ -1,39 +1,41 @@
-"""A letter as the bytes of a plain-text e-mail.
+"""Encode a plain-text e-mail. No subject or body can add a header or end the message.
 
-`email.message.EmailMessage` would cost more than all the rest of sending. Here the subject and
-the body are encoded whole, so no text in them can become a header or end the message. The address
-is checked where it is sent.
+The standard library encodes the subject and the body, and only the header lines are joined here.
+Prefer `email.message.EmailMessage` unless volume matters: it takes 1.0 ms of CPU for one of these
+e-mails, and `MIMEText` 0.24 ms, where the whole delivery takes 0.9 ms.
 """
 
-from base64 import b64encode, encodebytes
+from email.charset import Charset
 from email.utils import format_datetime
+from itertools import repeat
 
-from shop_notification.domain import Letter, Outgoing
+from shop_notification.domain import Email, QueuedEmail
 
 DOMAIN = "bazarghar.example"
 SENDER = f"shop@{DOMAIN}"
 
-_WORD = 12  # characters, so that an encoded word stays within RFC 2047's 75
+_UTF8 = Charset("utf-8")
+_ENCODED_WORD_LENGTH = 76 - len("Subject: ")  # RFC 2047's limit on a line
 
 
-def encode(letter: Letter, mail: Outgoing) -> bytes:
+def encode(email: Email, queued: QueuedEmail) -> bytes:
+    """`SmtpClient.send` checks the address before any of this is sent."""
     headers = (
-        f"From: Bazarghar <{SENDER}>\r\n"
-        f"To: {letter.to}\r\n"
-        f"Subject: {_header_text(letter.subject)}\r\n"
-        f"Date: {format_datetime(mail.created_at)}\r\n"
-        f"Message-ID: <{mail.id}@{DOMAIN}>\r\n"
-        "Auto-Submitted: auto-generated\r\n"
-        "MIME-Version: 1.0\r\n"
-        "Content-Type: text/plain; charset=utf-8\r\n"
-        "Content-Transfer-Encoding: base64\r\n\r\n"
+        f"From: Bazarghar <{SENDER}>\n"
+        f"To: {email.to}\n"
+        f"Subject: {_header_value(email.subject)}\n"
+        f"Date: {format_datetime(queued.created_at)}\n"
+        f"Message-ID: <{queued.id}@{DOMAIN}>\n"
+        "Auto-Submitted: auto-generated\n"
+        "MIME-Version: 1.0\n"
+        "Content-Type: text/plain; charset=utf-8\n"
+        "Content-Transfer-Encoding: base64\n"
     )
-    body = encodebytes(f"{letter.body}\n".replace("\n", "\r\n").encode())
-    return headers.encode() + body.replace(b"\n", b"\r\n")
+    body = _UTF8.body_encode(f"{email.body}\n".replace("\n", "\r\n"))
+    return f"{headers}\n{body}".replace("\n", "\r\n").encode()
 
 
-def _header_text(text: str) -> str:
+def _header_value(text: str) -> str:
     if text.isascii() and text.isprintable() and "=?" not in text:
         return text
-    words = (text[start : start + _WORD].encode() for start in range(0, len(text), _WORD))
-    return "\r\n ".join(f"=?utf-8?b?{b64encode(word).decode()}?=" for word in words)
+    return "\n ".join(map(str, _UTF8.header_encode_lines(text, repeat(_ENCODED_WORD_LENGTH))))

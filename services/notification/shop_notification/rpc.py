@@ -1,4 +1,4 @@
-"""A customer's inbox: their own messages, and those of the guests that they have been."""
+"""A customer's inbox: their own messages, and those they got as a guest before signing in."""
 
 import re
 
@@ -11,7 +11,7 @@ PAGE = 20
 _OWNERS = "SELECT $1::uuid AS who UNION ALL SELECT guest_id FROM adoptions WHERE customer_id = $1"
 # The time of the page's last message in microseconds, and its id.
 _CURSOR = re.compile(r"(\d{1,16})_([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")
-_START = f"{'9' * 16}_ffffffff-ffff-ffff-ffff-ffffffffffff"
+_FIRST_PAGE = f"{'9' * 16}_ffffffff-ffff-ffff-ffff-ffffffffffff"
 
 
 class NotificationRpc:
@@ -19,7 +19,7 @@ class NotificationRpc:
         self._database = database
 
     async def list_messages(self, request: pb.ListMessagesRequest) -> pb.ListMessagesResponse:
-        if not (cursor := _CURSOR.fullmatch(request.cursor or _START)):
+        if not (cursor := _CURSOR.fullmatch(request.cursor or _FIRST_PAGE)):
             raise Invalid("bad-cursor", "The cursor must be the next_cursor of an earlier page.")
         rows = await self._database.read(
             "message.list",

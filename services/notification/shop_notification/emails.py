@@ -7,7 +7,7 @@ from shop.account.v1.account_pb2 import GetResetTokenResponse
 from shop.account.v1.events_pb2 import PasswordResetRequested
 from shop.catalog.v1.catalog_pb2 import Product
 from shop.order.v1.order_pb2 import Order
-from shop_notification.domain import Kind, Letter
+from shop_notification.domain import Email, Kind
 from shop_notification.wording import Wording, wording_in
 
 _LAKHS = re.compile(r"(?<=\d)(?=(\d\d)*\d{3}$)")
@@ -29,7 +29,7 @@ def summarise(kind: Kind, order: Order) -> tuple[str, str]:
     )
 
 
-def about_order(kind: Kind, order: Order, products: Mapping[str, Product], shop_url: str) -> Letter:
+def about_order(kind: Kind, order: Order, products: Mapping[str, Product], shop_url: str) -> Email:
     words = wording_in(order.language)
     subject, summary = summarise(kind, order)
     paragraphs = [summary, _lines(order, products, words)]
@@ -38,16 +38,16 @@ def about_order(kind: Kind, order: Order, products: Mapping[str, Product], shop_
     if kind in (Kind.PAID, Kind.SHIPPED):
         paragraphs.append(f"{words.deliver_to}:\n{order.address}")
     paragraphs.append(f"{words.see_order}:\n{shop_url}/orders/{order.id}")
-    return Letter(order.email, subject, "\n\n".join(paragraphs))
+    return Email(order.email, subject, "\n\n".join(paragraphs))
 
 
-def about_reset(asked: PasswordResetRequested, reset: GetResetTokenResponse, url: str) -> Letter:
+def about_reset(asked: PasswordResetRequested, reset: GetResetTokenResponse, url: str) -> Email:
     words = wording_in(asked.language)
     body = words.summaries[Kind.RESET].format(
         minutes=str(reset.minutes_left).translate(words.digits),
         link=f"{url}/reset-password?token={reset.token}",
     )
-    return Letter(asked.email, words.subjects[Kind.RESET], body)
+    return Email(asked.email, words.subjects[Kind.RESET], body)
 
 
 def _lines(order: Order, products: Mapping[str, Product], words: Wording) -> str:

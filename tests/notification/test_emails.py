@@ -6,18 +6,18 @@ from hypothesis import strategies as st
 
 from shop.catalog.v1.catalog_pb2 import Product
 from shop.order.v1.order_pb2 import Line, Refusal
-from shop_notification import letters, mime
-from shop_notification.domain import Kind, Letter, Outgoing
+from shop_notification import emails, mime
+from shop_notification.domain import Email, Kind, QueuedEmail
 from shop_notification.wording import BENGALI, ENGLISH
 from tests.notification.doubles import an_order, parse
 
 TEA = {"TEA": Product(sku="TEA", name="Sylhet tea", name_bn="সিলেটের চা")}
-QUEUED = Outgoing("an-id", Kind.PAID, b"", datetime(2027, 1, 2, tzinfo=UTC), "")
+QUEUED = QueuedEmail("an-id", Kind.PAID, b"", datetime(2027, 1, 2, tzinfo=UTC), "")
 
 
 def test_a_confirmation_gives_every_amount_of_the_order():
     order = an_order()
-    assert letters.about_order(Kind.PAID, order, TEA, "http://shop").body == (
+    assert emails.about_order(Kind.PAID, order, TEA, "http://shop").body == (
         "Thank you. We have received your payment of ৳182.21.\n\n"
         "Sylhet tea: 2 × ৳55.55 = ৳111.10\n\n"
         "Subtotal: ৳111.10\nVAT: ৳11.11\nDelivery: ৳60.00\nTotal: ৳182.21\n\n"
@@ -28,23 +28,23 @@ def test_a_confirmation_gives_every_amount_of_the_order():
 
 def test_a_bengali_order_is_written_in_bengali_with_a_link_that_still_works():
     order = an_order(language="bn")
-    letter = letters.about_order(Kind.REFUNDED, order, TEA, "http://shop:8080")
-    assert "সিলেটের চা: ২ × ৳৫৫.৫৫ = ৳১১১.১০" in letter.body
-    assert "মোট: ৳১৮২.২১" in letter.body
-    assert letter.body.endswith(f"http://shop:8080/orders/{order.id}")
+    email = emails.about_order(Kind.REFUNDED, order, TEA, "http://shop:8080")
+    assert "সিলেটের চা: ২ × ৳৫৫.৫৫ = ৳১১১.১০" in email.body
+    assert "মোট: ৳১৮২.২১" in email.body
+    assert email.body.endswith(f"http://shop:8080/orders/{order.id}")
     assert set(BENGALI.subjects) == set(BENGALI.summaries) == set(Kind)
 
 
 def test_a_discount_is_shown_with_its_coupon():
     order = an_order(coupon="EID")
     order.amounts.discount_minor = 10_05
-    assert "Discount (EID): −৳10.05" in letters.about_order(Kind.PAID, order, {}, "").body
+    assert "Discount (EID): −৳10.05" in emails.about_order(Kind.PAID, order, {}, "").body
 
 
 def test_an_order_rejected_before_its_quote_shows_no_amounts():
     why = Refusal(cause="unknown-product", message="There is no product {TEA}.")
     order = an_order(lines=[Line(sku="TEA", quantity=2)], amounts=None, rejection=why)
-    body = letters.about_order(Kind.REJECTED, order, {}, "").body
+    body = emails.about_order(Kind.REJECTED, order, {}, "").body
     assert body.startswith("There is no product {TEA}. You have not been charged.\n\nTEA: 2\n")
     assert "৳" not in body
 
@@ -52,7 +52,7 @@ def test_an_order_rejected_before_its_quote_shows_no_amounts():
 @given(st.integers(0, 10**15))
 def test_money_is_grouped_as_babel_groups_it(paisa):
     whole = format_decimal(paisa // 100, locale="en_IN")
-    assert letters.taka(paisa, ENGLISH) == f"৳{whole}.{paisa % 100:02}"
+    assert emails.taka(paisa, ENGLISH) == f"৳{whole}.{paisa % 100:02}"
 
 
 TEXT = st.text(st.characters(exclude_categories=["Cs", "Cc", "Z"]) | st.just(" "), min_size=1)
@@ -60,7 +60,7 @@ TEXT = st.text(st.characters(exclude_categories=["Cs", "Cc", "Z"]) | st.just(" "
 
 @given(TEXT.map(str.strip).filter(bool), st.text(st.characters(codec="utf-8")))
 def test_any_subject_and_body_are_read_back_unchanged(subject, body):
-    raw = mime.encode(Letter("rina@example.com", subject, body), QUEUED)
+    raw = mime.encode(Email("rina@example.com", subject, body), QUEUED)
     message = parse(raw)
     assert message["Subject"] == subject
     assert message.get_payload(decode=True).decode() == f"{body}\n".replace("\n", "\r\n")
@@ -69,7 +69,7 @@ def test_any_subject_and_body_are_read_back_unchanged(subject, body):
 
 def test_text_cannot_add_a_header_or_end_the_message():
     text = "Hello\r\nBcc: other@example.com\r\n\r\n.\r\nQUIT"
-    raw = mime.encode(Letter("rina@example.com", text, text), QUEUED)
+    raw = mime.encode(Email("rina@example.com", text, text), QUEUED)
     assert b"Bcc" not in raw
     assert b"\r\n.\r\n" not in raw
     assert max(map(len, raw.splitlines())) <= 78

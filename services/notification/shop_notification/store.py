@@ -1,7 +1,7 @@
-"""The SQL of the e-mail queue. A lease is a `due_at` some seconds ahead, as with orders.
+"""The SQL of the e-mail queue. A lease is a `due_at` some seconds ahead.
 
-An e-mail that is given up goes back to being the event that it came from, as a dead letter. So it
-fails the audit until a person replays or discards it.
+An e-mail that is given up is stored as a dead letter, in the form of the event that caused it. The
+audit then fails until a person replays or discards it.
 """
 
 from collections.abc import Mapping
@@ -15,7 +15,7 @@ from shop.order.v1.order_pb2 import Order
 from shop_chassis.database import Database
 from shop_chassis.events import dead_letters
 from shop_chassis.events.stream import Envelope
-from shop_notification.domain import Kind, Outgoing
+from shop_notification.domain import Kind, QueuedEmail
 
 ORDER_EVENTS: dict[Kind, Any] = {
     Kind.PAID: events_pb2.OrderPaid,
@@ -25,11 +25,11 @@ ORDER_EVENTS: dict[Kind, Any] = {
 }
 
 
-class Queue:
+class EmailQueue:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def claim(self, most: int, lease: timedelta) -> list[Outgoing]:
+    async def claim(self, limit: int, lease: timedelta) -> list[QueuedEmail]:
         rows = await self._database.write(
             "mail.claim",
             """WITH claimed AS (
@@ -38,36 +38,36 @@ class Queue:
                                         ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED))
                    RETURNING id::text, kind, content, created_at, traceparent)
                SELECT * FROM claimed ORDER BY created_at""",
-            most,
+            limit,
             lease,
         )
-        return [Outgoing(id_, Kind(kind), *rest) for id_, kind, *rest in rows]
+        return [QueuedEmail(id_, Kind(kind), *rest) for id_, kind, *rest in rows]
 
-    async def settle(self, done: list[str], again: Mapping[str, timedelta]) -> None:
-        """Remove those that are `done`, and make the others due `again` after a while."""
+    async def settle(self, sent: list[str], retry_in: Mapping[str, timedelta]) -> None:
+        """Remove the e-mails that were sent, and reschedule those to retry."""
         await self._database.write(
             "mail.settle",
             """WITH removed AS (DELETE FROM outgoing WHERE id = ANY($1::uuid[])),
                sent AS (UPDATE messages SET sent_at = now() WHERE id = ANY($1::uuid[]))
                UPDATE outgoing SET due_at = now() + wait
-               FROM unnest($2::uuid[], $3::interval[]) AS again (id, wait)
-               WHERE outgoing.id = again.id""",
-            done,
-            list(again),
-            list(again.values()),
+               FROM unnest($2::uuid[], $3::interval[]) AS retry (id, wait)
+               WHERE outgoing.id = retry.id""",
+            sent,
+            list(retry_in),
+            list(retry_in.values()),
         )
 
-    async def abandon(self, mail: Outgoing, reason: str) -> None:
-        if mail.kind is Kind.RESET:
+    async def dead_letter(self, queued: QueuedEmail, reason: str) -> None:
+        if queued.kind is Kind.RESET:
             producer, about = "account", "a password reset"
-            event = PasswordResetRequested.FromString(mail.content)
+            event = PasswordResetRequested.FromString(queued.content)
         else:
-            order = Order.FromString(mail.content)
+            order = Order.FromString(queued.content)
             producer, about = "order", f"order {order.id}"
-            event = ORDER_EVENTS[mail.kind](order=order)
+            event = ORDER_EVENTS[queued.kind](order=order)
         name, body = event.DESCRIPTOR.full_name, event.SerializeToString()
-        envelope = Envelope(UUID(mail.id), name, body, mail.traceparent, mail.created_at)
+        envelope = Envelope(UUID(queued.id), name, body, queued.traceparent, queued.created_at)
         async with self._database.transaction("mail.abandon") as connection:
-            if await connection.fetch("DELETE FROM outgoing WHERE id = $1 RETURNING 1", mail.id):
+            if await connection.fetch("DELETE FROM outgoing WHERE id = $1 RETURNING 1", queued.id):
                 error = f"The e-mail about {about} was not sent. {reason}"
                 await dead_letters.add(connection, producer, envelope, error)
