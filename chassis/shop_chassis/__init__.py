@@ -1,1 +1,1 @@
-"""What every service needs. It knows nothing about shops; start reading at `service.py`."""
+"""A microservice chassis: what every service needs. Start reading at `service.py`."""

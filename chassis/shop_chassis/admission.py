@@ -1,9 +1,9 @@
-"""The door of an HTTP application: load shedding, the deadline, faults, a trace and metrics.
+"""Load shedding (admission control) for an HTTP application, as ASGI middleware.
 
 Past its capacity a server should do some requests well and refuse the rest at once, rather than
-do all of them too late. Each lane has its own slots, so ordinary requests are shed long before
-critical ones. A request gets its slot and its deadline only once its body has arrived. Probes never
-reach this code.
+do all of them too late. Each lane (priority class) has its own slots, so ordinary requests are shed
+long before critical ones. A request gets its slot and its deadline only once its body has arrived.
+Its span, its metrics and any injected fault start here too. Probes never reach this code.
 """
 
 import asyncio
@@ -17,13 +17,13 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from shop_chassis import deadline, request_body
 from shop_chassis.calls.bulkhead import Bulkhead
+from shop_chassis.concurrency_limit import AdaptiveConcurrencyLimit
 from shop_chassis.control import Control
 from shop_chassis.errors import Unavailable
 from shop_chassis.faults import Fault
 from shop_chassis.telemetry import metrics, tracing
-from shop_chassis.throttle import Throttle
 
-# Why a request is turned away.
+# Why a request is refused.
 OVERLOADED, LATE_BODY, DRAINED = "overloaded", "the body came too slowly", "cut off by a drain"
 CLIENT_LEFT = 499  # the status in the metrics, as in nginx's logs
 
@@ -34,7 +34,7 @@ class Lane(StrEnum):
     STREAM = "stream"  # stays open, so it has no deadline
 
 
-# Answers a request that is turned away, in the application's own format.
+# Answers a request that is refused, in the application's own format.
 Refuse = Callable[[Scope, Receive, Send, Unavailable], Awaitable[None]]
 
 
@@ -59,7 +59,7 @@ class Admission:
         self._refuse = refuse
         self._starts_traces = starts_traces
         self._most_body_bytes = most_body_bytes
-        self._throttle = Throttle()
+        self._adaptive_limit = AdaptiveConcurrencyLimit()
         self._slots = {lane: Bulkhead() for lane in Lane}
         for lane, slots in self._slots.items():
             metrics.requests_in_flight.labels(service, lane).set_function(slots.in_use)
@@ -69,7 +69,7 @@ class Admission:
         lane, started, status = self._lane_of(scope), monotonic(), 0
         headers = dict(scope["headers"])
 
-        def send_and_note(message: Message) -> Awaitable[None]:
+        def send_and_record(message: Message) -> Awaitable[None]:
             nonlocal status
             status = message.get("status", status)
             return send(message)
@@ -77,9 +77,9 @@ class Admission:
         with self._trace(scope, headers, lane) as span:
             try:
                 receive = await self._read_body(headers, receive)
-                await self._admit(lane, scope, receive, send_and_note)
+                await self._admit(lane, scope, receive, send_and_record)
             except Unavailable as error:
-                await self._refuse(scope, receive, send_and_note, error)
+                await self._refuse(scope, receive, send_and_record, error)
             except ClientDisconnect:
                 status = CLIENT_LEFT
             except asyncio.CancelledError:
@@ -87,7 +87,7 @@ class Admission:
                 if status:
                     raise
                 await self._refuse(
-                    scope, receive, send_and_note, Unavailable(self._service, DRAINED)
+                    scope, receive, send_and_record, Unavailable(self._service, DRAINED)
                 )
             finally:
                 status = status or 500
@@ -112,7 +112,7 @@ class Admission:
         parent = headers.get(b"traceparent", b"").decode("latin-1")
         if not self._starts_traces:
             return tracing.resume(scope["method"], parent, SpanKind.SERVER)
-        # A person's clicks have an allowance of their own, so they are traced during a load test.
+        # Clicks in a browser are sampled separately, so they are traced during a load test.
         click = headers.get(b"sec-fetch-mode") == b"navigate"
         return tracing.begin(scope["method"], "clicks" if click else lane, parent)
 
@@ -126,17 +126,17 @@ class Admission:
             metrics.shed.labels(self._service, lane).inc()
             raise Unavailable(self._service, OVERLOADED)
         try:
-            # Let everything that has arrived claim its slot. Otherwise requests that never wait
-            # would run one by one, and the slots would not see the crowd behind them.
-            turn_began = monotonic()
+            # Yield, so that every request which has arrived takes a slot. Otherwise handlers that
+            # never await would run one at a time, and their backlog would never be counted.
+            yielded_at = monotonic()
             await asyncio.sleep(0)
             if lane is Lane.ORDINARY:
-                lagging = monotonic() - turn_began > rules.max_lag
-                self._throttle.observe(
-                    lagging=lagging, in_hand=slots.taken, slots=rules.request_slots
+                lagging = monotonic() - yielded_at > rules.max_lag
+                self._adaptive_limit.observe(
+                    lagging=lagging, in_flight=slots.taken, slots=rules.request_slots
                 )
             if fault := self._control.faults.on_request(self._caller):
-                await self._suffer(fault, scope, receive, send)
+                await self._serve_with_fault(fault, scope, receive, send)
             else:
                 await self._app(scope, receive, send)
         finally:
@@ -145,11 +145,13 @@ class Admission:
     def _limit(self, lane: Lane) -> float:
         rules = self._control.policy.serving
         if lane is Lane.ORDINARY:
-            return self._throttle.limit(rules.request_slots)
+            return self._adaptive_limit.limit(rules.request_slots)
         return rules.critical_slots
 
-    async def _suffer(self, fault: Fault, scope: Scope, receive: Receive, send: Send) -> None:
-        await fault.strike()
+    async def _serve_with_fault(
+        self, fault: Fault, scope: Scope, receive: Receive, send: Send
+    ) -> None:
+        await fault.apply()
         deadline.detach()  # the delay stands for slow work, which carries on to its end
         await self._app(scope, receive, _discard if fault.drop_reply else send)
         if fault.drop_reply:

@@ -1,12 +1,12 @@
-"""Gather the calls that arrive while a batch is in flight, and send them as the next batch.
+"""Request coalescing: calls that arrive while a batch is in flight are sent as the next batch.
 
 A gRPC call or a commit costs about the same for one item as for a hundred. A lone caller waits
-for nothing, and batches grow only as the load does. A second batch sets out beside the first only
+for nothing, and batches grow only as the load does. A second batch is sent beside the first only
 if it is full or the first is slow, since two half batches cost twice as much as one.
 
-Each caller keeps its own deadline, result and trace. A refused batch is split until the
-refusal falls on its own caller alone, so `send` must change nothing when it refuses. `splits`
-says which other errors are treated so.
+Each caller keeps its own deadline, result and trace. A refused batch is split until only the
+caller at fault gets the refusal, so `send` must change nothing when it refuses. `splits` says
+which other errors are treated so.
 """
 
 import asyncio
@@ -28,7 +28,7 @@ from shop_chassis.telemetry import tracing
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-OVERTAKE_AFTER = 0.025  # seconds
+SLOW_BATCH = 0.025  # seconds after which waiting items no longer wait for the batch in flight
 
 
 @dataclass(slots=True)
@@ -63,14 +63,14 @@ class Coalescer(Generic[Item, Result]):
         self._splits = splits
         self._waiting: deque[_Caller[Item, Result]] = deque()
         self._senders = 0
-        self._sender_due = False
-        self._overtaking: asyncio.TimerHandle | None = None
+        self._sender_starting = False
+        self._slow_timer: asyncio.TimerHandle | None = None
 
     async def __call__(self, item: Item) -> Result:
         return (await self.many((item,)))[0]
 
     async def many(self, items: Sequence[Item]) -> Sequence[Result]:
-        """Send several items, which travel in one batch and succeed or fail together."""
+        """Send several items, which go in one batch and succeed or fail together."""
         left = deadline.require(self.name)
         loop = asyncio.get_running_loop()
         answer: asyncio.Future[Sequence[Result]] = loop.create_future()
@@ -93,36 +93,36 @@ class Coalescer(Generic[Item, Result]):
             answer.set_exception(Unavailable(self.name, deadline.EXPIRED, retryable=False))
 
     def _add_sender(self) -> None:
-        if not self._waiting or self._sender_due or self._senders >= self.batches:
+        if not self._waiting or self._sender_starting or self._senders >= self.batches:
             return
         if not self._senders or self.batches == math.inf or len(self._waiting) >= self.batch_size:
             self._start_sender()
-        elif not self._overtaking:
+        elif not self._slow_timer:
             loop = asyncio.get_running_loop()
-            self._overtaking = loop.call_later(OVERTAKE_AFTER, self._start_sender)
+            self._slow_timer = loop.call_later(SLOW_BATCH, self._start_sender)
 
     def _start_sender(self) -> None:
-        self._stop_overtaking()
+        self._cancel_slow_timer()
         self._senders += 1
-        self._sender_due = True
+        self._sender_starting = True
         spawn(self._send_all(), Context())  # a batch belongs to no single request
 
-    def _stop_overtaking(self) -> None:
-        if self._overtaking:
-            self._overtaking.cancel()
-            self._overtaking = None
+    def _cancel_slow_timer(self) -> None:
+        if self._slow_timer:
+            self._slow_timer.cancel()
+            self._slow_timer = None
 
     async def _send_all(self) -> None:
-        self._sender_due = False
+        self._sender_starting = False
         try:
             while batch := self._next_batch():
                 self._add_sender()
-                await self._answer(batch)
+                await self._send_batch(batch)
         finally:
             self._senders -= 1
 
     def _next_batch(self) -> list[_Caller[Item, Result]]:
-        self._stop_overtaking()
+        self._cancel_slow_timer()
         batch, size, now = [], 0, monotonic()
         while self._waiting and size < self.batch_size:
             caller = self._waiting.popleft()
@@ -131,7 +131,7 @@ class Coalescer(Generic[Item, Result]):
                 size += len(caller.items)
         return batch
 
-    async def _answer(self, batch: list[_Caller[Item, Result]]) -> None:
+    async def _send_batch(self, batch: list[_Caller[Item, Result]]) -> None:
         items: list[Item] = []
         spans: list[Span] = []
         item_spans: dict[int, Span] = {}
@@ -149,8 +149,8 @@ class Coalescer(Generic[Item, Result]):
                 raise RuntimeError(f"{self.name}: {len(results)} results for {len(items)} items")
         except Exception as error:
             if len(batch) > 1 and self._splits(error):
-                await self._answer(batch[: len(batch) // 2])
-                await self._answer(batch[len(batch) // 2 :])
+                await self._send_batch(batch[: len(batch) // 2])
+                await self._send_batch(batch[len(batch) // 2 :])
                 return
             for caller in batch:
                 if not caller.answer.done():

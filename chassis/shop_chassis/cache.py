@@ -3,10 +3,10 @@
 - Single flight: however many requests miss a key at once, it is loaded once.
 - Jittered TTL: keys that were loaded together do not expire together.
 - Last known good: an expired value is kept, and served as `degraded` while its source is down.
-- Invalidation: an expired value that has not changed is kept. See `changes/invalidation.py`.
+- Cache invalidation: with a feed, only what has changed is loaded again. See `changes/`.
 
 Only for data that is the same for everyone. `load` receives the keys and nothing else, so it
-has no customer whose data it could mix in.
+has no user whose data it could mix in.
 """
 
 import asyncio
@@ -34,7 +34,7 @@ JITTER = 0.3
 
 @dataclass(slots=True)
 class Cached(Generic[V]):
-    value: V | None  # None when the source has none, or is down and was never heard from
+    value: V | None  # None when the source has none, or is down and the key was never loaded
     degraded: bool
     fresh_until: float = 0
     loaded_at: float = -math.inf
@@ -59,12 +59,12 @@ class Cache(Generic[K, V]):
         self._weight = 0
         self._clock = clock
         self._entries: OrderedDict[K, Cached[V]] = OrderedDict()
-        self._flights: dict[K, asyncio.Task[dict[K, Cached[V]] | Exception]] = {}
+        self._in_flight: dict[K, asyncio.Task[dict[K, Cached[V]] | Exception]] = {}
         self._misses = metrics.cache_misses.labels(self._source.caller, name)
 
     def fresh(self, keys: Sequence[K]) -> list[Cached[V]] | None:
-        """The values, if none has to be waited for. That spares a fan-out its tasks."""
-        now, found = self._begin_reading(), []
+        """The values if all are fresh, or else None. It lets a caller skip starting tasks."""
+        now, found = self._poll_feed(), []
         for key in keys:
             if not (entry := self._usable(key, now)):
                 return None
@@ -75,7 +75,7 @@ class Cache(Generic[K, V]):
         return (await self.many((key,)))[0]
 
     async def many(self, keys: Sequence[K]) -> list[Cached[V]]:
-        now = self._begin_reading()
+        now = self._poll_feed()
         found = {key: entry for key in keys if (entry := self._usable(key, now))}
         if missing := [key for key in dict.fromkeys(keys) if key not in found]:
             self._misses.inc(len(missing))
@@ -83,12 +83,12 @@ class Cache(Generic[K, V]):
         return [found[key] for key in keys]
 
     def forget(self, key: K) -> None:
-        """Expire a key that this process has just changed. It remains the last known value."""
-        self._flights.pop(key, None)
+        """Invalidate a key that this process has just changed. It remains the last known value."""
+        self._in_flight.pop(key, None)
         if entry := self._entries.get(key):
             entry.fresh_until, entry.loaded_at = 0, -math.inf
 
-    def _begin_reading(self) -> float:
+    def _poll_feed(self) -> float:
         now = self._clock()
         if self._feed:
             self._feed.poll(now)
@@ -99,47 +99,47 @@ class Cache(Generic[K, V]):
         if entry and entry.fresh_until <= now and self._feed:
             rules = self._source.control.policy.cache
             if now < entry.loaded_at + rules.max_age:
-                right_at = self._feed.unchanged_until(self._subject(key), entry.loaded_at)
-                entry.fresh_until = _expiry(right_at, rules.ttl)
+                valid_at = self._feed.unchanged_until(self._subject(key), entry.loaded_at)
+                entry.fresh_until = _expiry(valid_at, rules.ttl)
         return entry if entry and entry.fresh_until > now else None
 
     async def _fetch(self, keys: list[K]) -> dict[K, Cached[V]]:
-        share = self._source.control.policy.cache.single_flight
-        if unasked := [key for key in keys if not share or key not in self._flights]:
-            self._flights |= dict.fromkeys(unasked, spawn(self._fly(unasked)))
-        flights = {self._flights[key] for key in keys}
-        await asyncio.wait(flights, timeout=min(max(deadline.remaining(), 0), 3600))
+        single_flight = self._source.control.policy.cache.single_flight
+        if to_load := [key for key in keys if not single_flight or key not in self._in_flight]:
+            self._in_flight |= dict.fromkeys(to_load, spawn(self._load_and_store(to_load)))
+        loads = {self._in_flight[key] for key in keys}
+        await asyncio.wait(loads, timeout=min(max(deadline.remaining(), 0), 3600))
 
         loaded: dict[K, Cached[V]] = {}
         failure = Unavailable(self._source.callee, deadline.EXPIRED, retryable=False)
-        for outcome in (flight.result() for flight in flights if flight.done()):
+        for outcome in (load.result() for load in loads if load.done()):
             if isinstance(outcome, Unavailable):
                 failure = outcome
             elif isinstance(outcome, Exception):
                 raise outcome
             else:
                 loaded |= outcome
-        if lacking := [key for key in keys if key not in loaded]:
+        if failed := [key for key in keys if key not in loaded]:
             self._source.fall_back(failure)
-            for key in lacking:
+            for key in failed:
                 last = self._entries.get(key)
                 loaded[key] = Cached(last.value if last else None, degraded=True)
         return loaded
 
-    async def _fly(self, keys: list[K]) -> dict[K, Cached[V]] | Exception:
+    async def _load_and_store(self, keys: list[K]) -> dict[K, Cached[V]] | Exception:
         deadline.detach()  # others are waiting too; the call has a timeout of its own
-        rules, asked_at = self._source.control.policy.cache, self._clock()
+        rules, started_at = self._source.control.policy.cache, self._clock()
         try:
             values = await self._load(keys)
         except (Unavailable, Refused) as error:
             return error
         finally:
             me = asyncio.current_task()
-            mine = {key for key in keys if self._flights.get(key) is me}
+            mine = {key for key in keys if self._in_flight.get(key) is me}
             for key in mine:
-                del self._flights[key]
-        until = _expiry(asked_at, rules.ttl)
-        loaded = {k: Cached(v, False, until, asked_at) for k, v in zip(keys, values, strict=True)}
+                del self._in_flight[key]
+        until = _expiry(started_at, rules.ttl)
+        loaded = {k: Cached(v, False, until, started_at) for k, v in zip(keys, values, strict=True)}
         for key in mine if rules.single_flight else keys:
             if replaced := self._entries.pop(key, None):
                 self._weight -= self._weight_of(replaced)
@@ -153,5 +153,5 @@ class Cache(Generic[K, V]):
         return 1 if entry.value is None else self._weigh(entry.value)
 
 
-def _expiry(right_at: float, ttl: float) -> float:
-    return right_at + ttl * (1 - JITTER * random.random())
+def _expiry(valid_at: float, ttl: float) -> float:
+    return valid_at + ttl * (1 - JITTER * random.random())

@@ -1,4 +1,4 @@
-"""The control plane: a service mesh without sidecars.
+"""The control plane: service discovery and live configuration, through Redis.
 
 Twice a second each process makes one round trip to Redis. It renews its entry in the registry,
 and reads the registry, the policy, the faults and who is drained. Requests only ever read the
@@ -78,7 +78,7 @@ class Control:
             self._read_registry(registry)
         if switches != self._switches:
             self._read_switches(switches)
-            await self.run_once()  # say at once that the change is in force
+            await self.run_once()  # report the new revision at once
 
     def _read_registry(self, registry: dict[bytes, bytes]) -> None:
         self._registry = registry
@@ -89,7 +89,7 @@ class Control:
                 if (entry := orjson.loads(stored))["ready"]:
                     service, address = entry["service"], entry["rpc_address"]
                     ready[service].append(address)
-        # A service with no ready instance keeps its last list: the registry may be the one wrong.
+        # A service with no ready instance keeps its last list: the registry may be what failed.
         self.addresses |= {service: sorted(addresses) for service, addresses in ready.items()}
 
     def _read_switches(self, switches: dict[bytes, bytes]) -> None:

@@ -18,20 +18,20 @@ calls: # by caller, then callee. `any` matches all, and the more specific entry 
       fallback: true
       batch_size: 500
       batches: 2 # in flight at once
-      extracted: 0 # the share that leaves the monolith
+      extracted: 0 # in a monolith, the share of calls that go to the callee's own process
 
 serving:
   read_timeout: 650ms
   write_timeout: 2400ms
-  request_slots: 200 # for browsing, which is shed first
-  critical_slots: 2000 # for checkout
+  request_slots: 200 # for ordinary requests, which are shed first
+  critical_slots: 2000 # for requests in the critical lane
   slot_wait: 100ms
-  max_lag: 20ms # while the event loop lags more, browsing gets fewer slots
+  max_lag: 20ms # while the event loop lags more, ordinary requests get fewer slots
   drop_expired: true
   parallel: true
 
 cache:
   ttl: 1s
-  max_age: 1h # until then, a value that has not changed is renewed and not loaded again
+  max_age: 1h # until then, a value that has not changed is not loaded again
   single_flight: true
   entries: 20000

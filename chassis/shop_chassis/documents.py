@@ -1,4 +1,4 @@
-"""Read YAML that a person wrote. PyYAML alone keeps the last of two equal keys, without a word."""
+"""Read YAML, and refuse a duplicate key. PyYAML alone silently keeps the last of the two."""
 
 from typing import Any
 
@@ -14,19 +14,20 @@ class _UniqueKeyLoader(yaml.CSafeLoader):
                 continue
             seen.add(each)
             if isinstance(each, yaml.MappingNode):
-                _require_unique_keys(each)
+                require_unique_keys(each)
                 pending += (value for _, value in each.value)
             elif isinstance(each, yaml.SequenceNode):
                 pending += each.value
         return super().construct_document(node)
 
 
-def _require_unique_keys(mapping: yaml.MappingNode) -> None:
+def require_unique_keys(mapping: yaml.MappingNode) -> None:
     lines: dict[str, int] = {}
     for key, _ in mapping.value:
         name, line = str(key.value), key.start_mark.line + 1
         if name in lines:
-            raise yaml.YAMLError(f"`{name}` is given twice, on lines {lines[name]} and {line}")
+            problem = f"`{name}` is given twice, on lines {lines[name]} and {line}"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
         lines[name] = line
 
 

@@ -4,7 +4,7 @@
 class Refused(Exception):
     """A definite no. Nothing changed, and asking again gets the same answer.
 
-    `cause` is a stable slug such as "key-reused". The message is safe to show to a customer.
+    `cause` is a stable slug such as "key-reused". The message is safe to show to a user.
     A refusal is an answer from a healthy service, so it never trips a breaker.
     """
 
@@ -32,13 +32,13 @@ class Denied(Refused):
 class Unavailable(Exception):
     """No answer came, so the work may or may not have been done.
 
-    `reason` is for logs and traces, and is never shown to a customer.
+    `reason` is for logs and traces, and is never shown to a user.
 
-    `retryable` is false for a failure passed up from further down. The hop next to that failure has
-    retried already, and a retry here would multiply the load.
+    `retryable` is false for a failure that was passed up from further down the call chain. The
+    caller next to that failure has retried already, and a retry here would multiply the load.
 
-    `local` marks one that nothing has retried, and that may be one instance's alone, such as its
-    connection to Postgres. It is worth a try on another instance, but not on the same one.
+    `local` marks a failure that nothing has retried and that may affect only one instance, such as
+    a lost connection to Postgres. It is worth a retry on another instance, but not on the same one.
     """
 
     def __init__(

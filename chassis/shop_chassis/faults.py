@@ -1,4 +1,7 @@
-"""Injected faults. They act at the chassis's edges, so business code knows nothing of them."""
+"""Fault injection, in the chassis's servers and clients, so business code knows nothing of it.
+
+No fault is ever active unless SHOP_FAULT_INJECTION is set.
+"""
 
 import asyncio
 import os
@@ -26,10 +29,13 @@ class Fault(BaseModel, frozen=True):
     def expired(self) -> bool:
         return self.until is not None and time.time() >= self.until
 
-    async def strike(self) -> None:
+    async def apply(self) -> None:
         await asyncio.sleep(self.delay)
         if self.error:
             raise Unavailable(self.target, "injected fault")
+
+    async def strike(self) -> None:
+        await self.apply()
 
 
 class Faults:
@@ -39,29 +45,29 @@ class Faults:
         self.active: list[Fault] = []
         self._service = service
         self._names = (service, instance)
-        self._born = time.time()
+        self._started_at = time.time()
 
     def on_request(self, caller: str) -> Fault | None:
         """The fault that hits a request which this process is about to serve, if any."""
-        return self._draw(self._names, caller) if self.active else None
+        return self._choose(self._names, caller) if self.active else None
 
     def on_call(self, store: str) -> Fault | None:
         """Postgres and Redis run none of our code, so their faults are applied by their callers."""
-        return self._draw((store,), self._service) if self.active else None
+        return self._choose((store,), self._service) if self.active else None
 
     def crash_point(self, side: str, step: str) -> None:
-        """Die here, as under `kill -9`, if a fault says so. The next process carries on."""
+        """Die here, as under `kill -9`, if a fault says so. A restarted process ignores it."""
         for fault in self.active:
             if (
                 fault.crash_at == f"{side}:{step}"
                 and fault.target in self._names
-                and fault.since > self._born
+                and fault.since > self._started_at
                 and not fault.expired()
             ):
                 log.warning("injected crash", at=fault.crash_at)
                 os.kill(os.getpid(), signal.SIGKILL)
 
-    def _draw(self, targets: tuple[str, ...], caller: str) -> Fault | None:
+    def _choose(self, targets: tuple[str, ...], caller: str) -> Fault | None:
         for fault in self.active:
             if (
                 fault.target in targets

@@ -1,4 +1,4 @@
-"""Two different questions.
+"""Liveness and readiness, which answer two different questions.
 
 /live asks "would a restart help?". It depends on nothing outside the process, so an outage
 elsewhere never sets off a restart storm. /ready asks "should traffic come here?". It follows
@@ -22,7 +22,7 @@ class Health:
         self.started = False
         self.stopping = asyncio.Event()
         self._dependency_up = True
-        self._contrary = 0  # checks in a row that disagree with `_dependency_up`
+        self._streak = 0  # consecutive checks that disagree with `_dependency_up`
         self._outage = Outage("readiness")
 
     @property
@@ -30,22 +30,22 @@ class Health:
         return self.live and self.started and self._dependency_up and not self.stopping.is_set()
 
     async def check(self, ping: Callable[[], Awaitable[None]]) -> bool:
-        """Check the mandatory dependency once. Returns True while the verdict is in doubt."""
+        """Check the mandatory dependency once. Returns True if it should be checked again now."""
         try:
             await ping()
         except Unavailable as error:
             self.record(error)
         else:
             self.record(None)
-        if self._contrary:
+        if self._streak:
             await asyncio.sleep(RECHECK_AFTER)
-        return self._contrary > 0
+        return self._streak > 0
 
     def record(self, error: Unavailable | None) -> None:
-        self._contrary = 0 if (error is None) == self._dependency_up else self._contrary + 1
-        if error is not None and self._contrary >= FAILURES_TO_UNREADY:
-            self._dependency_up, self._contrary = False, 0
+        self._streak = 0 if (error is None) == self._dependency_up else self._streak + 1
+        if error is not None and self._streak >= FAILURES_TO_UNREADY:
+            self._dependency_up, self._streak = False, 0
             self._outage.began(error)
-        elif error is None and self._contrary >= SUCCESSES_TO_READY:
-            self._dependency_up, self._contrary = True, 0
+        elif error is None and self._streak >= SUCCESSES_TO_READY:
+            self._dependency_up, self._streak = True, 0
             self._outage.ended()

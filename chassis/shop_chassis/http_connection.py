@@ -1,7 +1,8 @@
-"""One HTTP connection, which tells `http_limits.py` whenever it is waiting for its client.
+"""uvicorn's HTTP connection, with the timeouts and size limits of `http_limits.py` applied.
 
-By itself uvicorn waits for good: for a request's headers, for its body, and for an answer to be
-read. It also takes any amount of headers, and queues any number of pipelined requests.
+uvicorn has no setting for them. It waits without limit for a request's headers, for its body, and
+for a response to be read. With httptools it also takes any amount of headers, and queues any
+number of pipelined requests.
 """
 
 import asyncio
@@ -15,20 +16,20 @@ from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from shop_chassis.http_cork import Cork
 from shop_chassis.http_limits import (
-    CROWDED,
     HEAD_TOO_LARGE,
-    IDLE_FOR,
+    IDLE_TIMEOUT,
     MALFORMED,
-    READ_WITHIN,
+    OVERLOADED,
+    READ_TIMEOUT,
     ConnectionLimits,
     Refusal,
 )
 
-PATIENCE = READ_WITHIN + 1  # so that an application can answer a late body in its own words
-MOST_HEADERS, MOST_HEAD_BYTES = 100, 64 * 1024
+CLIENT_TIMEOUT = READ_TIMEOUT + 1  # so that the application can send its own 408 first
+MAX_HEADERS, MAX_HEAD_BYTES = 100, 64 * 1024
 PROBES = (b"/live", b"/ready", b"/metrics", b"/metrics.json")
-# On an answer that comes before the whole request. It tells a proxy not to wait for the rest.
-EARLY = [(b"x-dropped", b"unread-body")]
+# For a response that is sent before the whole request has arrived: a proxy need not wait for it.
+UNREAD_BODY = [(b"x-dropped", b"unread-body")]
 
 _refused = Counter("shop_connections_refused", "Connections ended with a refusal.", ("cause",))
 
@@ -38,15 +39,15 @@ class _StopParsing(Exception):
 
 
 class HttpConnection(HttpToolsProtocol):
-    def __init__(self, limits: ConnectionLimits, **uvicorns: Any) -> None:
-        super().__init__(**uvicorns)
+    def __init__(self, limits: ConnectionLimits, **options: Any) -> None:
+        super().__init__(**options)
         self._limits = limits
         self._in_request = self._in_head = self._stopped = False
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._limits.opened(self)
-        self._limits.wait(self, PATIENCE)
+        self._limits.wait(self, CLIENT_TIMEOUT)
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._limits.closed(self)
@@ -64,14 +65,14 @@ class HttpConnection(HttpToolsProtocol):
             # No other protocol is on offer, so the request gets an ordinary answer. It is the last,
             # since the parser has skipped any body and would take it for the next request.
             self._stopped = True
-            self.cycle.default_headers = EARLY
+            self.cycle.default_headers = UNREAD_BODY
             self.shutdown()
         if self._stopped or not self._owes_answer_to_partial_request():
             return
         if not self._in_head:
-            self.cycle.default_headers = EARLY
+            self.cycle.default_headers = UNREAD_BODY
         head_bytes = self._limits.held_by(self) + len(data) if self._in_head else 0
-        if head_bytes > MOST_HEAD_BYTES or len(self.headers) > MOST_HEADERS:
+        if head_bytes > MAX_HEAD_BYTES or len(self.headers) > MAX_HEADERS:
             self.drop(HEAD_TOO_LARGE)
         else:
             self._limits.hold(self, len(data))
@@ -85,14 +86,14 @@ class HttpConnection(HttpToolsProtocol):
             raise _StopParsing
         super().on_message_begin()
         self._in_request = self._in_head = True
-        self._limits.wait(self, PATIENCE)
+        self._limits.wait(self, CLIENT_TIMEOUT)
 
     def on_headers_complete(self) -> None:
-        if len(self.headers) > MOST_HEADERS:
+        if len(self.headers) > MAX_HEADERS:
             self.drop(HEAD_TOO_LARGE)
             raise _StopParsing
-        if self._limits.crowded and self.url not in PROBES:
-            self.drop(CROWDED)
+        if self._limits.overloaded and self.url not in PROBES:
+            self.drop(OVERLOADED)
             raise _StopParsing
         super().on_headers_complete()
         self._in_head = False
@@ -104,23 +105,23 @@ class HttpConnection(HttpToolsProtocol):
         self._in_request = False
         self.cycle.default_headers = self.server_state.default_headers
         self._limits.release(self)
-        self._note_whose_turn()
+        self._update_timeout()
 
     def on_response_complete(self) -> None:
         super().on_response_complete()
         self._limits.release(self)
-        self._note_whose_turn()
+        self._update_timeout()
 
     def pause_writing(self) -> None:
         super().pause_writing()
-        self._note_whose_turn()
+        self._update_timeout()
 
     def resume_writing(self) -> None:
         super().resume_writing()
-        self._note_whose_turn()
+        self._update_timeout()
 
     def timeout_keep_alive_handler(self) -> None:
-        """The limits close an idle connection."""
+        """Does nothing, since `ConnectionLimits` closes idle connections."""
 
     def drop(self, refusal: Refusal) -> None:
         """End the connection, and say why if the client still expects an answer."""
@@ -138,13 +139,14 @@ class HttpConnection(HttpToolsProtocol):
     def _owes_answer_to_partial_request(self) -> bool:
         return self._in_head or (self._in_request and not self.cycle.response_started)
 
-    def _note_whose_turn(self) -> None:
+    def _update_timeout(self) -> None:
+        """A timeout runs only while the server waits for the client."""
         if self._in_request:
-            return  # its deadline stands
+            return  # the timeout for reading the request still runs
         if self.flow.write_paused:
-            self._limits.wait(self, PATIENCE)
+            self._limits.wait(self, CLIENT_TIMEOUT)
         elif self.cycle.response_complete:
-            self._limits.wait(self, IDLE_FOR)
+            self._limits.wait(self, IDLE_TIMEOUT)
         else:
             self._limits.stop_waiting(self)
 
@@ -164,6 +166,6 @@ def _as_response(refusal: Refusal) -> bytes:
         f"content-length: {len(body)}",
         "connection: close",
         f"x-dropped: {refusal.cause}",  # tells a proxy to hang up on its own client too
-        *(["retry-after: 1"] if refusal is CROWDED else []),
+        *(["retry-after: 1"] if refusal is OVERLOADED else []),
     ]
     return "\r\n".join(head).encode() + b"\r\n\r\n" + body

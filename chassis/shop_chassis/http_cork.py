@@ -1,14 +1,14 @@
-"""Send an answer's head and body in one write.
+"""Send a response's head and body in one write, as TCP_CORK would.
 
-uvicorn writes them apart. A process that is killed between the two leaves half an answer, which
-the edge has begun to pass on and so cannot ask another process for. It also costs a system call.
+uvicorn always makes two writes. A process that is killed between them leaves half a response,
+which a proxy has begun to pass on and so cannot retry on another process.
 """
 
 import asyncio
 
 
 class Cork:
-    """A transport for one answer. Its first write waits for the second, or for the next pause."""
+    """A transport for one response. Its first write waits for the second, or the next await."""
 
     def __init__(self, transport: asyncio.Transport) -> None:
         self._transport = transport

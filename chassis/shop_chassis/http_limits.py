@@ -1,20 +1,20 @@
-"""What the clients of one HTTP port may hold: time, memory and connections.
+"""Slowloris protection: limits on the time, memory and connections that HTTP clients may hold.
 
-A slow client (slowloris) costs nothing to be, so refusing newcomers at a limit would hand the port
-to the slowest. At each limit, the connection that has kept the server waiting longest goes instead.
-A request is refused only when the port is full of real work, and a probe never is.
+Slow connections are cheap to open, so refusing new ones at a limit would leave the port to them,
+as uvicorn's `limit_concurrency` does. Here the connection that has kept the server waiting longest
+is closed instead. A request is refused only when the port is full of real work, and a probe never.
 """
 
 from dataclasses import dataclass
 from time import monotonic
 from typing import Protocol
 
-READ_WITHIN = 10  # seconds for a request to arrive whole
-IDLE_FOR = 120  # seconds; longer than any caller keeps an idle connection
-MOST_CONNECTIONS = 6_000
-OTHER_FILES = 256  # for the listeners, and for the process's own calls
-# Of the requests that have arrived in part.
-MOST_PARTIAL, MOST_PARTIAL_BYTES = 512, 16 * 2**20
+READ_TIMEOUT = 10  # seconds for a request to arrive whole
+IDLE_TIMEOUT = 120  # seconds; longer than any caller keeps an idle connection
+MAX_CONNECTIONS = 6_000
+RESERVED_FILES = 256  # for the listeners, and for the process's own calls
+# Limits on the requests that have only partly arrived: their number, and their total size.
+MOST_PARTIAL, MAX_PARTIAL_BYTES = 512, 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -25,9 +25,9 @@ class Refusal:
 
 
 MALFORMED = Refusal(400, "bad-request", "The request is not valid HTTP.")
-TOO_SLOW = Refusal(408, "request-timeout", f"A request must arrive within {READ_WITHIN} seconds.")
+TOO_SLOW = Refusal(408, "request-timeout", f"A request must arrive within {READ_TIMEOUT} seconds.")
 HEAD_TOO_LARGE = Refusal(431, "headers-too-large", "The request's headers are too large.")
-CROWDED = Refusal(503, "overloaded", "There are too many connections. Try again in a moment.")
+OVERLOADED = Refusal(503, "overloaded", "There are too many connections. Try again in a moment.")
 
 
 class Droppable(Protocol):
@@ -36,22 +36,24 @@ class Droppable(Protocol):
 
 class ConnectionLimits:
     def __init__(self, open_files: int) -> None:
-        self._most = min(MOST_CONNECTIONS, max(open_files - OTHER_FILES, open_files // 2))
+        self._max_connections = min(
+            MAX_CONNECTIONS, max(open_files - RESERVED_FILES, open_files // 2)
+        )
         self._open: set[Droppable] = set()
         # Both have the oldest first.
-        self._deadlines: dict[Droppable, float] = {}  # of those that wait for their client
+        self._deadlines: dict[Droppable, float] = {}  # while waiting for the client
         self._partial: dict[Droppable, int] = {}  # bytes received
         self._partial_bytes = 0
 
     @property
-    def crowded(self) -> bool:
-        """A quarter is kept from work, so that a newcomer can say whether it is a probe."""
-        return len(self._open) - len(self._deadlines) >= self._most * 3 // 4
+    def overloaded(self) -> bool:
+        """A quarter of the connections is reserved, so that a probe can always connect."""
+        return len(self._open) - len(self._deadlines) >= self._max_connections * 3 // 4
 
     def opened(self, connection: Droppable) -> None:
         self._open.add(connection)
-        if len(self._open) > self._most:
-            self._drop(next(iter(self._deadlines), connection), CROWDED)
+        if len(self._open) > self._max_connections:
+            self._drop(next(iter(self._deadlines), connection), OVERLOADED)
 
     def closed(self, connection: Droppable) -> None:
         self._open.discard(connection)
@@ -70,8 +72,8 @@ class ConnectionLimits:
         """Count more bytes of a request that is not yet whole."""
         self._partial[connection] = self._partial.get(connection, 0) + size
         self._partial_bytes += size
-        while len(self._partial) > MOST_PARTIAL or self._partial_bytes > MOST_PARTIAL_BYTES:
-            self._drop(next(iter(self._partial)), CROWDED)
+        while len(self._partial) > MOST_PARTIAL or self._partial_bytes > MAX_PARTIAL_BYTES:
+            self._drop(next(iter(self._partial)), OVERLOADED)
 
     def held_by(self, connection: Droppable) -> int:
         return self._partial.get(connection, 0)

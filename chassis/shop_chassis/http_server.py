@@ -17,7 +17,7 @@ from shop_chassis.http_limits import ConnectionLimits
 from shop_chassis.telemetry import metrics
 
 LISTENERS = 32
-LAST_ANSWERS = 0.2  # seconds for the requests that a drain cuts off to say so
+CANCEL_GRACE = 0.2  # seconds in which a request that shutdown has cancelled can send its 503
 
 
 async def respond(
@@ -85,7 +85,7 @@ class HttpServer(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         await super().shutdown(sockets)
         if cancelled := self.server_state.tasks:  # uvicorn does not wait for them
-            await asyncio.wait(cancelled, timeout=LAST_ANSWERS)
+            await asyncio.wait(cancelled, timeout=CANCEL_GRACE)
 
     @contextmanager
     def capture_signals(self) -> Iterator[None]:

@@ -1,7 +1,7 @@
-"""Start a wired service, and stop it without failing a request.
+"""Start-up and graceful shutdown: a wired service stops without failing a request.
 
 On SIGTERM the order matters: turn unready, keep serving until callers have noticed, finish the
-requests and jobs in hand, and only then close connections. Each step is bounded, and together
+requests and jobs in flight, and only then close connections. Each step is bounded, and together
 they fit in the ten seconds that Docker allows.
 """
 
@@ -34,7 +34,7 @@ FINISH_JOBS = 3
 
 
 def run(name: str, wire: Callable[[Service], None], chassis: type[Service] = Service) -> NoReturn:
-    """Be the service `name` until told to stop."""
+    """Run the service `name` until SIGTERM or SIGINT."""
     settings = Settings()
     logs.configure(settings.instance)
     traces = tracing.configure(name, settings.instance)
@@ -46,7 +46,7 @@ def run(name: str, wire: Callable[[Service], None], chassis: type[Service] = Ser
             for number in signal.SIGTERM, signal.SIGINT:
                 asyncio.get_running_loop().add_signal_handler(number, service.health.stopping.set)
             async with running(service):
-                # What start-up allocated lives for good, so spare the collector from scanning it.
+                # What start-up allocated is never freed, so the collector need not scan it.
                 gc.freeze()
                 gc.set_threshold(20_000, 20, 20)
                 await service.health.stopping.wait()
@@ -66,20 +66,20 @@ def run(name: str, wire: Callable[[Service], None], chassis: type[Service] = Ser
 async def running(service: Service) -> AsyncIterator[None]:
     settings, health = service.settings, service.health
     http = HttpServer(service.probes, settings.host, settings.http_port, FINISH_REQUESTS)
-    serving = _vital(service, "http", http.serve)
+    serving = _supervise(service, "http", http.serve)
     # Learn the policy and the registry before the first request, if Redis is there to ask.
     with suppress(Unavailable):
         await service.control.run_once()
-    heartbeat = _vital(service, "control", service.heartbeat.run)
+    heartbeat = _supervise(service, "control", service.heartbeat.run)
 
     if service.db:
         await service.db.open()
-        await _persist(service, partial(migrate, service.db, service.migrations))
+        await _wait_out_outage(service, partial(migrate, service.db, service.migrations))
     for hook in service.on_start + service.self_tests:
-        await _persist(service, hook)
+        await _wait_out_outage(service, hook)
     if service.rpc:
         await service.rpc.start(f"{settings.host}:{settings.rpc_port}", service.certificate)
-    loops = [_vital(service, loop.name, loop.run) for loop in service.loops]
+    loops = [_supervise(service, loop.name, loop.run) for loop in service.loops]
     service.refresh_certificates()
     health.started = True
     service.heartbeat.wake()
@@ -109,7 +109,9 @@ async def running(service: Service) -> AsyncIterator[None]:
     log.info("stopped", service=service.name)
 
 
-def _vital(service: Service, name: str, work: Hook) -> asyncio.Task[None]:
+def _supervise(service: Service, name: str, work: Hook) -> asyncio.Task[None]:
+    """Run a task that the process cannot do without. If it raises, the process stops."""
+
     async def watch() -> None:
         try:
             await work()
@@ -121,8 +123,8 @@ def _vital(service: Service, name: str, work: Hook) -> asyncio.Task[None]:
     return spawn(watch())
 
 
-async def _persist(service: Service, step: Hook) -> None:
-    """Wait out an outage during start-up, alive and unready, rather than crash in a loop."""
+async def _wait_out_outage(service: Service, step: Hook) -> None:
+    """Repeat a step of start-up through an outage, live but unready, rather than crash."""
     outage = Outage("start-up")
     while True:
         try:

@@ -16,15 +16,15 @@ RETRY_AFTER = 0.5
 class Loop:
     """Runs a round every `every` seconds, and sooner when woken.
 
-    `rest` is the least time between rounds that found nothing more to do. It lets work gather
-    into batches where nobody is waiting for it.
+    `linger` is the least time between rounds that found nothing more to do. It lets work
+    accumulate into batches.
     """
 
-    def __init__(self, name: str, run_once: RunOnce, *, every: float, rest: float = 0) -> None:
+    def __init__(self, name: str, run_once: RunOnce, *, every: float, linger: float = 0) -> None:
         self.name = name
         self._run_once = run_once
         self._every = every
-        self._rest = rest
+        self._linger = linger
         self._woken = asyncio.Event()
         self._stopped = False
 
@@ -51,8 +51,8 @@ class Loop:
                 await self._pause()
 
     async def _pause(self) -> None:
-        if self._rest:
-            await asyncio.sleep(self._rest)
+        if self._linger:
+            await asyncio.sleep(self._linger)
         with suppress(TimeoutError):
             async with asyncio.timeout(self._every):
                 await self._woken.wait()

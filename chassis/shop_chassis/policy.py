@@ -1,4 +1,4 @@
-"""The numbers behind every protection, as data. docs/run/policy.md explains each of them."""
+"""The numbers behind every protection, as data. `default_policy.yaml` has the defaults."""
 
 import math
 import re

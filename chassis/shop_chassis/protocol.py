@@ -40,7 +40,7 @@ def service_in(contract: ModuleType) -> ServiceDescriptor:
 
 
 def owner_of(contract: ModuleType) -> str:
-    """The package `shop.pricing.v1` is served by `pricing`."""
+    """The package `town.library.v1` is served by `library`."""
     return str(contract.DESCRIPTOR.package.split(".")[-2])
 
 

@@ -1,7 +1,7 @@
-"""A rate limit for each key, such as a customer.
+"""A rate limit for each key, such as a user.
 
 It counts in this process's memory, so it costs no round trip and works while Redis is down.
-The price: n replicas together allow n times the rate.
+The limit of that: n replicas together allow n times the rate.
 """
 
 import math
@@ -10,7 +10,7 @@ from time import monotonic
 
 from shop_chassis.bucket import Clock, TokenBucket
 
-KEYS_KEPT = 20_000
+MAX_KEYS = 20_000
 
 
 class RateLimiter:
@@ -23,6 +23,6 @@ class RateLimiter:
             return True
         bucket = self._buckets.pop(key, None) or TokenBucket(self._clock)
         self._buckets[key] = bucket
-        if len(self._buckets) > KEYS_KEPT:
+        if len(self._buckets) > MAX_KEYS:
             self._buckets.popitem(last=False)
         return bucket.take(rate, burst)

@@ -5,7 +5,7 @@ import asyncio
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive
 
-from shop_chassis.http_limits import READ_WITHIN
+from shop_chassis.http_limits import READ_TIMEOUT
 
 
 async def buffered(headers: dict[bytes, bytes], receive: Receive, most_bytes: int) -> Receive:
@@ -17,7 +17,7 @@ async def buffered(headers: dict[bytes, bytes], receive: Receive, most_bytes: in
     if not (chunked or 0 < int(headers.get(b"content-length", 0)) <= most_bytes):
         return receive
     body, more = bytearray(), True
-    async with asyncio.timeout(READ_WITHIN):
+    async with asyncio.timeout(READ_TIMEOUT):
         while more and len(body) <= most_bytes:
             message = await receive()
             if message["type"] == "http.disconnect":

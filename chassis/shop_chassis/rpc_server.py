@@ -1,4 +1,9 @@
-"""Serve contracts over mutual TLS: who may call, the caller's deadline, faults, and errors."""
+"""A gRPC server with mutual TLS: who may call, the caller's deadline, faults, and errors.
+
+Methods are registered as generic handlers, from the contract's descriptor. So a service needs no
+generated servicer, its handlers are plain functions of a request, and `Method.answer` can be
+called without a socket. The standard health check is one more such method.
+"""
 
 import asyncio
 import re
@@ -63,12 +68,12 @@ class Method:
             status = next(s for kind, s in protocol.STATUS_OF.items() if isinstance(answer, kind))
             await context.abort(status, str(answer), ((protocol.CAUSE, answer.cause),))
         if isinstance(answer, Unavailable):
-            marks = {
+            flags = {
                 protocol.NOT_RETRYABLE: not answer.retryable,
                 protocol.LOCAL: answer.local,
                 protocol.INTERNAL: isinstance(answer, InternalError),
             }
-            trailers = tuple((name, "1") for name, applies in marks.items() if applies)
+            trailers = tuple((name, "1") for name, applies in flags.items() if applies)
             await context.abort(grpc.StatusCode.UNAVAILABLE, str(answer), trailers)
         return answer
 
@@ -81,7 +86,9 @@ class Method:
                 response = await self._run(caller, body)
         except Refused as refusal:
             outcome = "refused"
-            if cause := refusal.__cause__:  # such as Postgres's reason, which a shopper is not told
+            if (
+                cause := refusal.__cause__
+            ):  # such as Postgres's reason, which the caller is not told
                 what = str(cause).partition(": ")[0]  # the rest quotes the value
                 warn_seldom("refused", self._route, error=f"{type(cause).__name__}: {what}")
             return refusal
@@ -102,7 +109,7 @@ class Method:
         if self._callers is not None and caller not in self._callers:
             raise Denied("caller-not-allowed", f"{caller} may not call {self._route}")
         if fault := self._control.faults.on_request(caller):
-            await fault.strike()
+            await fault.apply()
         if deadline.remaining() <= 0:
             metrics.shed.labels(self._service, "expired").inc()
             raise Unavailable(self._service, deadline.EXPIRED)
@@ -114,7 +121,7 @@ class Method:
         except DecodeError:
             raise Invalid("malformed", f"That is no {self._request.__name__}.") from None
         except Unavailable as error:
-            # What was local to a service further down has been tried elsewhere already.
+            # Only our own Postgres connection may work better from another instance of ours.
             local = error.local and error.dependency == "postgres"
             raise Unavailable(
                 error.dependency, error.reason, retryable=False, local=local
@@ -134,7 +141,7 @@ class RpcServer:
         self.methods: dict[str, dict[str, Method]] = {protocol.HEALTH_SERVICE: {"Check": check}}
 
     def add(self, contract: ModuleType, handlers: object, allow: Allowed) -> None:
-        """The RPC `GetStock` is served by `handlers.get_stock(request)`."""
+        """The RPC `GetBook` is served by `handlers.get_book(request)`."""
         described = protocol.service_in(contract)
         listed = {name for names in allow.values() for name in names}
         if unknown := listed - set(described.methods_by_name):

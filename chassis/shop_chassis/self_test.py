@@ -1,8 +1,8 @@
 """A smoke test at start-up: call each handler for which an empty request can change nothing.
 
-Those are the methods without side effects, and the plural ones, given no items. A handler that
-raises is logged and counted, so `shop roll` can stop a broken release that no request has reached.
-The process starts all the same, since its other methods may be all that the shop has.
+Those are the methods without side effects, and idempotent batch RPCs, given no items. A handler
+that raises is logged and counted, so a rollout can stop a broken release before any request
+reaches it. The process starts all the same, since its other methods may work.
 """
 
 import asyncio

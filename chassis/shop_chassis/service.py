@@ -2,10 +2,10 @@
 
     def wire(service: Service) -> None:
         database = service.database(Path(__file__).parent / "migrations")
-        service.serve(inventory_pb2, InventoryRpc(database), allow={"order": ["Reserve"]})
+        service.serve(library_pb2, LibraryRpc(database), allow={"desk": ["Lend"]})
 
     if __name__ == "__main__":
-        run("inventory", wire)
+        run("library", wire)
 
 Nothing here touches the network. `lifecycle.py` starts and stops what was wired.
 """
@@ -40,7 +40,7 @@ from shop_chassis.settings import Settings
 Hook = Callable[[], Awaitable[None]]
 
 OWN_MIGRATIONS = [Path(each.__path__[0]) / "migrations" for each in (events, changes, idempotency)]
-GATHER_EVENTS = 0.05  # seconds; nobody waits on an event, so let them travel in company
+EVENT_LINGER = 0.05  # seconds to wait, so that events are published and consumed in batches
 
 
 class Service:
@@ -60,13 +60,13 @@ class Service:
         self.rpc: RpcServer | None = None
         self.db: Database | None = None
         self.migrations: list[Path] = []
-        self.heartbeat = Loop("control", self._beat, every=HEARTBEAT)
+        self.heartbeat = Loop("control", self._send_heartbeat, every=HEARTBEAT)
         self.loops: list[Loop] = []
         self.on_start: list[Hook] = []  # after the migrations; retried through an outage
         self.self_tests: list[Hook] = []  # after those, since a handler may need what they set up
         self.on_stop: list[Hook] = []  # after the last request and the last round of each loop
         self.peers: dict[str, Instances] = {}
-        self.certificates: list[Certificate] = []  # in use; a monolith has several
+        self.certificates: list[Certificate] = []  # one for each service in this process
 
     def is_ready(self) -> bool:
         certified = all(each.valid for each in self.certificates)
@@ -118,16 +118,16 @@ class Service:
 
     def outbox(self, database: Database) -> Outbox:
         relay = Relay(self.name, database, self._redis(2), self.control.faults)
-        publishing = self.loop("relay", relay.publish, every=1, rest=GATHER_EVENTS)
-        self.loop("relay upkeep", relay.maintain, every=2)
+        publishing = self.loop("relay", relay.publish, every=1, linger=EVENT_LINGER)
+        self.loop("relay maintenance", relay.maintain, every=2)
         return Outbox(database, publishing.wake)
 
     def change_log(self, database: Database) -> ChangeLog:
         change_log = ChangeLog(database)
-        self.loop("change log upkeep", change_log.prune, every=10)
-        # Other code may give other answers from the same rows, so a deploy changes everything.
-        self.on_start.append(change_log.note_everything)
-        self.on_stop.append(change_log.note_everything)
+        self.loop("change log maintenance", change_log.prune, every=10)
+        # New code may give other answers from the same rows, so a deploy invalidates everything.
+        self.on_start.append(change_log.invalidate_all)
+        self.on_stop.append(change_log.invalidate_all)
         return change_log
 
     def consume(
@@ -146,12 +146,12 @@ class Service:
             self.control.faults,
             on_commit,
         )
-        self.loop(f"{producer} events", consumer.consume, every=0, rest=2 * GATHER_EVENTS)
-        self.loop(f"{producer} events upkeep", consumer.maintain, every=2)
+        self.loop(f"{producer} events", consumer.consume, every=0, linger=2 * EVENT_LINGER)
+        self.loop(f"{producer} events maintenance", consumer.maintain, every=2)
 
-    def loop(self, name: str, run_once: RunOnce, *, every: float, rest: float = 0) -> Loop:
-        """Add a vital loop. If it dies, /live fails and the process exits to be restarted."""
-        self.loops.append(Loop(name, run_once, every=every, rest=rest))
+    def loop(self, name: str, run_once: RunOnce, *, every: float, linger: float = 0) -> Loop:
+        """Add a background loop. If it dies, /live fails and the process exits to be restarted."""
+        self.loops.append(Loop(name, run_once, every=every, linger=linger))
         return self.loops[-1]
 
     def _certificate_files(self) -> list[Path]:
@@ -162,7 +162,7 @@ class Service:
         password = None if "@" in url else self.secret("redis_password")
         return open_redis(url, password, timeout=timeout)
 
-    async def _beat(self) -> None:
+    async def _send_heartbeat(self) -> None:
         self.refresh_certificates()
         try:
             await self.control.run_once()

@@ -3,7 +3,7 @@ from dataclasses import dataclass, field
 
 import pytest
 
-from shop_chassis.calls.balancer import LONGEST_WAIT, Balancer
+from shop_chassis.calls.balancer import MAX_WAIT, Balancer
 
 
 @dataclass(eq=False)
@@ -34,7 +34,7 @@ def fail(balancer, endpoint, method="Get"):
         balancer.failed(endpoint, method)
 
 
-def test_a_silent_instance_is_ejected_but_never_the_last(balancer):
+def test_an_unresponsive_instance_is_ejected_but_never_the_last(balancer):
     good, bad = balancer.endpoints
     good.failures, bad.failures = 2, 3
     assert picks(balancer) == {good}
@@ -62,13 +62,13 @@ def test_an_instance_is_ejected_for_the_method_that_fails(balancer):
     good, bad = balancer.endpoints
     fail(balancer, bad)
     assert balancer.ejected(3) == [bad]
-    assert balancer.silent(3) == [], "no probe can bring it back"
+    assert balancer.unresponsive(3) == [], "no probe can bring it back"
     assert picks(balancer) == {good}
     assert picks(balancer, "List") == {good, bad}
     assert picks(balancer, "SignUp", idempotent=False) == {good}
 
 
-def test_trials_grow_seldom_and_one_success_ends_them(balancer, clock):
+def test_trials_back_off_and_one_success_ends_them(balancer, clock):
     good, bad = balancer.endpoints
     fail(balancer, bad)
     trials = []
@@ -85,5 +85,5 @@ def test_trials_grow_seldom_and_one_success_ends_them(balancer, clock):
 def test_a_call_that_cannot_be_retried_is_spared_those_trials(balancer, clock):
     good, bad = balancer.endpoints
     fail(balancer, bad, "SignUp")
-    clock.now += 2 * LONGEST_WAIT
+    clock.now += 2 * MAX_WAIT
     assert picks(balancer, "SignUp", idempotent=False) == {good}

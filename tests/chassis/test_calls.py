@@ -4,9 +4,9 @@ from contextlib import suppress
 import pytest
 
 from shop_chassis import deadline
-from shop_chassis.calls.breaker import LEAST_TRIES, Breaker, State
-from shop_chassis.calls.budget import SAVINGS, RetryBudget
+from shop_chassis.calls.breaker import MIN_TRIES, Breaker, State
 from shop_chassis.calls.dependency import is_retry
+from shop_chassis.calls.retry import MAX_SAVED, RetryBudget
 from shop_chassis.errors import Invalid, Unavailable
 from shop_chassis.ratelimit import RateLimiter
 
@@ -67,7 +67,7 @@ async def test_retries_add_a_tenth_to_the_traffic_of_a_failing_service(dependenc
     for _ in range(calls):
         with suppress(Unavailable):
             await pricing.call("Get", callee, idempotent=True)
-    assert calls * 1.1 <= len(callee.timeouts) <= calls * 1.1 + SAVINGS + 10
+    assert calls * 1.1 <= len(callee.timeouts) <= calls * 1.1 + MAX_SAVED + 10
 
 
 async def test_later_attempts_of_a_saga_draw_on_the_same_budget(dependency):
@@ -76,12 +76,12 @@ async def test_later_attempts_of_a_saga_draw_on_the_same_budget(dependency):
     for _ in range(1000):
         with suppress(Unavailable):
             await pricing.call("Get", callee, idempotent=True)
-    assert len(callee.timeouts) <= SAVINGS + 10
+    assert len(callee.timeouts) <= MAX_SAVED + 10
 
 
 def test_a_spent_budget_still_allows_one_retry_a_second(clock):
     budget = RetryBudget(clock)
-    assert budget.spend(SAVINGS, 0.1)
+    assert budget.spend(MAX_SAVED, 0.1)
     assert not budget.spend(1, 0.1)
     clock.now += 1
     assert [budget.spend(1, 0.1), budget.spend(1, 0.1)] == [True, False]
@@ -97,7 +97,7 @@ async def test_refusals_never_open_the_breaker(dependency):
 
 def test_a_breaker_opens_then_admits_a_few_probes_then_closes(dependency, clock):
     rules, breaker = dependency().rules, Breaker(clock)
-    for _ in range(LEAST_TRIES):
+    for _ in range(MIN_TRIES):
         assert breaker.admit(rules)
         breaker.record(False, rules)
     assert not breaker.admit(rules)
@@ -115,7 +115,7 @@ def test_a_breaker_opens_then_admits_a_few_probes_then_closes(dependency, clock)
 
 def test_a_breaker_that_nobody_calls_is_not_reported_open_for_good(dependency, clock):
     rules, breaker = dependency().rules, Breaker(clock)
-    for _ in range(LEAST_TRIES):
+    for _ in range(MIN_TRIES):
         breaker.record(False, rules)
     assert breaker.reported_state(rules) is State.OPEN
     assert breaker.reported_state(dependency(breaker=False).rules) is State.CLOSED

@@ -56,7 +56,7 @@ async def test_a_change_that_commits_after_a_later_one_is_not_missed(database):
 async def test_a_reader_that_is_too_far_behind_is_told_that_everything_changed(database):
     changes, news = ChangeLog(database), await reader(database)
     many = "INSERT INTO teas SELECT n, 1 FROM generate_series(0, $1::int) n"
-    await database.write("", many, log.MOST_SUBJECTS)
+    await database.write("", many, log.MAX_SUBJECTS)
     assert await news() == ["*"]
     taken_at, snapshot = (await changes.since(""))["cursor"].split()
     assert (await changes.since(f"{taken_at} {snapshot}"))["subjects"] == []

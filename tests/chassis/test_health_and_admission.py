@@ -7,11 +7,11 @@ from structlog.testing import capture_logs
 
 from shop_chassis.admission import Admission, Lane
 from shop_chassis.calls.bulkhead import Bulkhead
+from shop_chassis.concurrency_limit import AdaptiveConcurrencyLimit
 from shop_chassis.errors import Unavailable
 from shop_chassis.faults import Faults
 from shop_chassis.health import Health
 from shop_chassis.http_server import Probes
-from shop_chassis.throttle import Throttle
 from shop_ops import policies
 
 DOWN = Unavailable("postgres", "down")
@@ -39,22 +39,22 @@ def test_an_outage_is_logged_once():
     assert [each["event"] for each in logs] == ["outage began", "outage ended"]
 
 
-def test_slots_shrink_while_a_crowd_makes_the_loop_lag_and_then_grow_back(clock):
-    throttle = Throttle(clock)
+def test_slots_shrink_while_load_makes_the_loop_lag_and_then_grow_back(clock):
+    adaptive = AdaptiveConcurrencyLimit(clock)
 
     def after(steps, **seen):
         for _ in range(steps):
             clock.now += 0.11
-            throttle.observe(**seen, slots=200)
-        return throttle.limit(200)
+            adaptive.observe(**seen, slots=200)
+        return adaptive.limit(200)
 
-    assert after(10, lagging=True, in_hand=5) == 200
-    assert after(10, lagging=True, in_hand=200) == 32
-    assert 32 < after(5, lagging=False, in_hand=32) < 50
-    assert after(50, lagging=False, in_hand=32) == 200
+    assert after(10, lagging=True, in_flight=5) == 200
+    assert after(10, lagging=True, in_flight=200) == 32
+    assert 32 < after(5, lagging=False, in_flight=32) < 50
+    assert after(50, lagging=False, in_flight=32) == 200
 
 
-async def test_a_line_takes_in_a_burst_and_then_refuses_at_once():
+async def test_a_queue_takes_in_a_burst_and_then_refuses_at_once():
     slots = Bulkhead()
     assert slots.enter(1)
     burst = [asyncio.create_task(slots.queue(wait=0.1)) for _ in range(2)]
@@ -67,7 +67,7 @@ async def test_a_line_takes_in_a_burst_and_then_refuses_at_once():
     assert await asyncio.gather(*burst) == [True, True]
 
 
-async def test_a_line_that_has_moved_slowly_is_kept_short(clock, monkeypatch):
+async def test_a_queue_that_has_moved_slowly_is_kept_short(clock, monkeypatch):
     monkeypatch.setattr("shop_chassis.calls.bulkhead.monotonic", clock)
     slots = Bulkhead()
     assert slots.enter(1)
@@ -77,10 +77,10 @@ async def test_a_line_that_has_moved_slowly_is_kept_short(clock, monkeypatch):
         clock.now += 0.01
         slots.leave()
         assert await waiting
-    crowd = [asyncio.create_task(slots.queue(wait=0.1)) for _ in range(100)]
+    burst = [asyncio.create_task(slots.queue(wait=0.1)) for _ in range(100)]
     await asyncio.sleep(0)
-    assert 19 <= sum(not each.done() for each in crowd) <= 22
-    await asyncio.gather(*crowd)
+    assert 19 <= sum(not each.done() for each in burst) <= 22
+    await asyncio.gather(*burst)
 
 
 async def test_browsing_is_shed_before_checkout_and_a_probe_never_is():

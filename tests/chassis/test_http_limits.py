@@ -122,7 +122,7 @@ async def test_a_slow_body_that_arrives_in_time_is_served_whole(site, pass_time)
 
 
 async def test_the_application_words_the_answer_to_a_late_body(site, monkeypatch):
-    monkeypatch.setattr(request_body, "READ_WITHIN", 0.01)
+    monkeypatch.setattr(request_body, "READ_TIMEOUT", 0.01)
     late = await site.connect(post("/"))
     await asyncio.wait_for(late.reader.readuntil(LATE_BODY.encode()), 5)
 
@@ -173,7 +173,7 @@ async def test_endless_headers_are_refused(site, headers):
     assert await (await site.connect(get("/")[:-2] + headers)).status() == 431
 
 
-@pytest.mark.parametrize(("limit", "room"), [("MOST_PARTIAL", 3), ("MOST_PARTIAL_BYTES", 3500)])
+@pytest.mark.parametrize(("limit", "room"), [("MOST_PARTIAL", 3), ("MAX_PARTIAL_BYTES", 3500)])
 async def test_the_oldest_partial_request_makes_room(site, monkeypatch, limit, room):
     monkeypatch.setattr(http_limits, limit, room)
     oldest, *others = [await site.connect(post("/", b" " * 1000, 1001)) for _ in range(4)]

@@ -4,10 +4,10 @@ import grpc
 import pytest
 
 from shop.payment.v1 import payment_pb2
+from shop_chassis import certificate_authority
 from shop_chassis.calls.connection import Connection
 from shop_chassis.errors import Denied, Unavailable
 from shop_chassis.protocol import Identity
-from shop_ops.bootstrap import certificates
 
 pytestmark = pytest.mark.separate_processes
 
@@ -40,8 +40,8 @@ async def test_others_may_not_call_charge(stack, caller):
 
 
 async def test_a_certificate_from_another_authority_is_not_accepted(stack):
-    key = certificates.new_key()
-    foreign = certificates.issue("order", key, certificates.new_key())
+    key = certificate_authority.new_key()
+    foreign = certificate_authority.issue("order", key, certificate_authority.new_key())
     caller = Identity(identity(stack, "order").authority, foreign, key)
     with pytest.raises(Unavailable):
         await call_payment(stack, caller, CHARGE, payment_pb2.ChargeRequest())

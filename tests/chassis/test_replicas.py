@@ -14,7 +14,7 @@ from opentelemetry.trace import SpanKind
 from structlog.testing import capture_logs
 
 from shop.payment.v1 import payment_pb2 as pb
-from shop_chassis import protocol
+from shop_chassis import certificate_authority, protocol
 from shop_chassis.calls.rpc import Instances, RpcClient
 from shop_chassis.certificate import Certificate
 from shop_chassis.database import Database
@@ -23,12 +23,11 @@ from shop_chassis.faults import Faults
 from shop_chassis.rpc_server import RpcServer
 from shop_chassis.self_test import self_test
 from shop_chassis.telemetry import logs, tracing
-from shop_ops.bootstrap import certificates
 from shop_payment.domain import Status
 from shop_payment.rpc import PaymentRpc
 from tests.clients import free_ports
 
-AUTHORITY_KEY, KEY = certificates.new_key(), certificates.new_key()
+AUTHORITY_KEY, KEY = certificate_authority.new_key(), certificate_authority.new_key()
 VOIDED = pb.PAYMENT_STATUS_VOIDED
 
 
@@ -74,14 +73,14 @@ def _nothing_logged_yet(monkeypatch):
 
 @pytest.fixture
 def issue(tmp_path):
-    def issue(name, life=certificates.LIFE):
+    def issue(name, life=certificate_authority.LIFE):
         files = [tmp_path / f"{name}-{each}" for each in protocol.IDENTITY_FILES]
-        own = certificates.issue(name, KEY, AUTHORITY_KEY, life)
+        own = certificate_authority.issue(name, KEY, AUTHORITY_KEY, life)
         for file, content in zip(files, (authority, own, KEY), strict=True):
             file.write_bytes(content)
         return Certificate(name, *files)
 
-    authority = certificates.authority(AUTHORITY_KEY)
+    authority = certificate_authority.authority(AUTHORITY_KEY)
     return issue
 
 
@@ -261,7 +260,7 @@ def test_a_bad_file_does_not_replace_a_working_certificate(issue, tmp_path):
     certificate = issue("order")
     certificate.refresh()
     working = certificate.identity
-    for bad in b"", certificates.issue("payment", KEY, AUTHORITY_KEY):
+    for bad in b"", certificate_authority.issue("payment", KEY, AUTHORITY_KEY):
         (tmp_path / "order-cert.pem").write_bytes(bad)
         certificate.refresh()
         assert certificate.valid

@@ -4,7 +4,7 @@
        ▲                                  ▲──a probe fails──────┤
        └──────────────────a probe succeeds──────────────────────┘
 
-It judges a whole dependency. One bad instance among good ones is the balancer's business.
+It judges a whole dependency. `balancer.py` deals with one bad instance among good ones.
 """
 
 from collections import deque
@@ -14,7 +14,7 @@ from time import monotonic
 from shop_chassis.bucket import Clock
 from shop_chassis.policy import CallRules
 
-WINDOW_TRIES, WINDOW_SECONDS, LEAST_TRIES = 20, 10, 6
+WINDOW_TRIES, WINDOW_SECONDS, MIN_TRIES = 20, 10, 6
 
 
 class State(IntEnum):
@@ -44,9 +44,9 @@ class Breaker:
             self.state = State.CLOSED
         if self.state is State.CLOSED:
             return True
-        # Each cool-off allows a few probes, so that ones which hang cannot keep it shut.
+        # Each cool-off allows a few probes, so that one which hangs cannot block calls for good.
         if self._cooled_off(rules):
-            self._become(State.HALF_OPEN)
+            self._transition(State.HALF_OPEN)
         if self.state is State.OPEN or self._probes >= rules.breaker_probes:
             return False
         self._probes += 1
@@ -54,20 +54,20 @@ class Breaker:
 
     def record(self, ok: bool, rules: CallRules) -> None:
         if self.state is State.HALF_OPEN:
-            self._become(State.CLOSED if ok else State.OPEN)
+            self._transition(State.CLOSED if ok else State.OPEN)
         elif self.state is State.CLOSED and rules.breaker:
             now = self._clock()
             self._recent.append((now, ok))
             if not ok:
                 tries = [good for at, good in self._recent if now - at <= WINDOW_SECONDS]
                 failing = tries.count(False) / len(tries) >= rules.breaker_threshold
-                if failing and len(tries) >= LEAST_TRIES:
-                    self._become(State.OPEN)
+                if failing and len(tries) >= MIN_TRIES:
+                    self._transition(State.OPEN)
 
     def _cooled_off(self, rules: CallRules) -> bool:
         return self._clock() - self._changed_at >= rules.breaker_cool_off
 
-    def _become(self, state: State) -> None:
+    def _transition(self, state: State) -> None:
         self.state = state
         self._changed_at = self._clock()
         self._probes = 0

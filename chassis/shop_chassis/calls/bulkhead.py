@@ -5,17 +5,18 @@ import math
 from collections import deque
 from time import monotonic
 
-EXPECTED, LONGEST = 2, 3  # times `wait`: to join the line, and to stay in it
-SMOOTHING = 1 / 64
-REMEMBERED = 1  # seconds for which the line's pace is believed
+# In multiples of `wait`: the longest expected wait that is accepted, and the longest real one.
+MAX_EXPECTED_WAIT, MAX_WAIT = 2, 3
+SMOOTHING = 1 / 64  # of the moving average below
+AVERAGE_VALID_FOR = 1  # seconds after the queue last moved
 
 
 class Bulkhead:
     def __init__(self) -> None:
         self.taken = 0
-        self._line: deque[tuple[asyncio.Future[bool], float]] = deque()
+        self._waiters: deque[tuple[asyncio.Future[bool], float]] = deque()
         self._moved_at = -math.inf
-        self._pace = 0.0  # seconds that the line takes to move up by one
+        self._interval = 0.0  # the average seconds in which the queue moves up by one
 
     def in_use(self) -> int:
         return self.taken
@@ -29,37 +30,37 @@ class Bulkhead:
     async def queue(self, wait: float) -> bool:
         """After `enter` has failed, wait for a slot to be handed over.
 
-        Nobody joins a line whose first has waited for `wait`, or that is too long for its pace.
-        So a burst is taken in, and under a lasting overload a refusal comes at once.
+        Returns False at once if the oldest waiter has waited for `wait`, or if the expected wait
+        is too long. So a burst is absorbed, and a lasting overload is refused without delay.
         """
         now = monotonic()
-        if now - self._moved_at > REMEMBERED:
-            self._pace = 0
-        stuck = self._line and now - self._line[0][1] > wait
-        if stuck or len(self._line) * self._pace > EXPECTED * wait:
+        if now - self._moved_at > AVERAGE_VALID_FOR:
+            self._interval = 0
+        stuck = self._waiters and now - self._waiters[0][1] > wait
+        if stuck or len(self._waiters) * self._interval > MAX_EXPECTED_WAIT * wait:
             return False
         loop = asyncio.get_running_loop()
-        turn: asyncio.Future[bool] = loop.create_future()
-        self._line.append((turn, now))
-        timer = loop.call_later(LONGEST * wait, self._give_up, turn)
+        waiter: asyncio.Future[bool] = loop.create_future()
+        self._waiters.append((waiter, now))
+        timer = loop.call_later(MAX_WAIT * wait, self._time_out, waiter)
         try:
-            return await turn
+            return await waiter
         finally:
             timer.cancel()
 
     def leave(self, slots: float = math.inf) -> None:
-        """Hand the slot on, unless the number of slots has shrunk meanwhile."""
-        while self._line and self.taken <= slots:
-            turn, joined_at = self._line.popleft()
-            if not turn.done():
+        """Pass the slot to the next waiter, unless the number of slots has shrunk meanwhile."""
+        while self._waiters and self.taken <= slots:
+            waiter, joined_at = self._waiters.popleft()
+            if not waiter.done():
                 since, self._moved_at = max(self._moved_at, joined_at), monotonic()
-                self._pace += SMOOTHING * (self._moved_at - since - self._pace)
-                turn.set_result(True)
+                self._interval += SMOOTHING * (self._moved_at - since - self._interval)
+                waiter.set_result(True)
                 return
         self.taken -= 1
 
-    def _give_up(self, turn: asyncio.Future[bool]) -> None:
-        if not turn.done():
-            turn.set_result(False)
-        while self._line and self._line[0][0].done():
-            self._line.popleft()
+    def _time_out(self, waiter: asyncio.Future[bool]) -> None:
+        if not waiter.done():
+            waiter.set_result(False)
+        while self._waiters and self._waiters[0][0].done():
+            self._waiters.popleft()

@@ -43,7 +43,7 @@ class Connection:
         try:
             answer: bytes = await self._method(path)(body, timeout=timeout, metadata=metadata)
         except grpc.aio.AioRpcError as error:
-            raise self._understand(error) from None
+            raise self._translate(error) from None
         self.failures = 0
         return answer
 
@@ -54,7 +54,7 @@ class Connection:
     async def close(self, grace: float | None = None) -> None:
         await self._channel.close(grace)
 
-    def _understand(self, error: grpc.aio.AioRpcError) -> Exception:
+    def _translate(self, error: grpc.aio.AioRpcError) -> Exception:
         trailers, details = dict(error.trailing_metadata() or ()), error.details() or ""
         if refusal := protocol.REFUSAL_OF.get(error.code()):
             self.failures = 0

@@ -1,16 +1,15 @@
 """The one way to call another process. Each call passes through, in this order:
 
-    deadline ▸ bulkhead ▸ (batch) ▸ retry ▸ breaker ▸ choice of instance ▸ timeout of one try
+    deadline ▸ bulkhead ▸ (batch) ▸ retry ▸ circuit breaker ▸ load balancer ▸ timeout of one try
 
-The first two guard each caller, and the rest each batch. The transports (gRPC, HTTP, Redis)
-supply the last two, and have their own retries switched off: this is the only layer that retries.
+The first two apply to each call, and the rest to each batch. The transports (gRPC, HTTP, Redis)
+supply the last two, and have their own retries switched off.
 """
 
-import asyncio
-import random
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import partial
 from time import monotonic
 from typing import Generic, NoReturn, TypeVar
 
@@ -19,8 +18,8 @@ from opentelemetry.trace import SpanKind
 from shop_chassis import deadline
 from shop_chassis.batching import Coalescer, Item, Result, changed_nothing
 from shop_chassis.calls.breaker import Breaker, State
-from shop_chassis.calls.budget import RetryBudget
 from shop_chassis.calls.bulkhead import Bulkhead
+from shop_chassis.calls.retry import Retry
 from shop_chassis.control import Control
 from shop_chassis.errors import InternalError, Refused, Unavailable
 from shop_chassis.policy import CallRules
@@ -31,13 +30,13 @@ T = TypeVar("T")
 Try = Callable[[float], Awaitable[T]]  # makes one try, within the given seconds
 
 TIMED_OUT = "timed out"
-# Seconds for which a failure is believed. Without an end to that, a budget in debt would keep a
-# backlog waiting long after its callee is back, whenever no new call comes to find out.
+# Seconds for which a callee counts as failing after a failed try. If that had no end, a spent
+# budget would hold back a backlog of retries long after the callee has recovered.
 FAILING_FOR = 2
 
-# Set by a task that is redoing work which failed before, such as a saga's later attempt.
-# While the callee is failing, its calls count as retries and draw on the same budget.
-is_retry: ContextVar[bool] = ContextVar("redoing", default=False)
+# Set by a task that repeats work which failed before, such as a saga's later attempt.
+# While the callee is failing, its calls count as retries and draw on the retry budget.
+is_retry: ContextVar[bool] = ContextVar("is_retry", default=False)
 
 
 class Dependency:
@@ -48,7 +47,7 @@ class Dependency:
         self._policy = control.policy
         self._rules = control.policy.call(caller, callee)
         self._bulkhead = Bulkhead()
-        self._budget = RetryBudget()
+        self._retry = Retry(caller, callee)
         self._breaker = Breaker()
         self._failing_until = 0.0
         self._outage = Outage(callee)
@@ -77,47 +76,34 @@ class Dependency:
 
     @contextmanager
     def guard(self, method: str, items: int) -> Iterator[None]:
-        rules = self.rules
+        """Apply the deadline and the bulkhead to one call, and open its span."""
+        rules, budget = self.rules, self._retry.budget
         with deadline.within(rules.timeout), tracing.span(method, SpanKind.CLIENT):
             deadline.require(self.callee)
             if not is_retry.get():
-                self._budget.earn(items, rules.budget)
-            elif monotonic() < self._failing_until and not self._budget.spend(items, rules.budget):
-                self._stop("retry budget spent")
+                budget.earn(items, rules.budget)
+            elif monotonic() < self._failing_until and not budget.spend(items, rules.budget):
+                self._reject("retry budget spent")
             if not self._bulkhead.enter(rules.bulkhead):
-                self._stop("bulkhead full")
+                self._reject("bulkhead full")
             try:
                 yield
             finally:
                 self._bulkhead.leave()
 
-    async def retry(self, method: str, send: Try[T], items: int, *, idempotent: bool) -> T:
+    def retry(self, method: str, send: Try[T], items: int, *, idempotent: bool) -> Awaitable[T]:
         rules = self.rules
-        for retries in range(rules.attempts - 1 if idempotent else 0):
-            try:
-                return await self._try(method, send, items, rules)
-            except Unavailable as error:
-                pause = rules.backoff * 2**retries * random.uniform(0.5, 1)
-                # A handler that raises is not overloaded, so its batch counts as one call.
-                cost = 1 if isinstance(error, InternalError) else items
-                if (
-                    (not error.retryable and not rules.retry_passed_up)
-                    or deadline.remaining() <= 2 * pause
-                    or not self._budget.spend(cost, rules.budget)
-                ):
-                    raise
-            metrics.retries.labels(self.caller, self.callee).inc(items)
-            await asyncio.sleep(pause)
-        return await self._try(method, send, items, rules)
+        try_once = partial(self._try, method, send, items, rules)
+        return self._retry.run(try_once, items, rules, idempotent)
 
     def may_split(self, error: Exception) -> bool:
         """Whether to resend an idempotent batch in halves, to find a poison item in it."""
-        return isinstance(error, InternalError) and self._budget.spend(2, self.rules.budget)
+        return isinstance(error, InternalError) and self._retry.budget.spend(2, self.rules.budget)
 
     async def _try(self, method: str, send: Try[T], items: int, rules: CallRules) -> T:
         timeout = min(rules.try_timeout, deadline.require(self.callee))
         if not self._breaker.admit(rules):
-            self._stop("breaker open")
+            self._reject("breaker open")
         self.control.faults.crash_point("before", method)
         started, outcome = monotonic(), "failed"
         try:
@@ -127,7 +113,7 @@ class Dependency:
             self._record(None, rules)
             raise
         except Unavailable as error:
-            # Running out of the last scraps of a caller's deadline says nothing about the callee.
+            # A timeout does not count against the callee if the caller left it little time.
             if error.reason != TIMED_OUT or timeout >= min(rules.try_timeout, rules.timeout) / 2:
                 self._record(error, rules)
             raise
@@ -143,7 +129,8 @@ class Dependency:
 
     def _record(self, error: Unavailable | None, rules: CallRules) -> None:
         self._failing_until = 0 if error is None else monotonic() + FAILING_FOR
-        # Or a poison request, sent often enough, would cut everyone off from a healthy service.
+        # An exception in the handler does not count, or one poison request that is sent often
+        # would open the breaker for everyone.
         self._breaker.record(error is None or isinstance(error, InternalError), rules)
         if error is None:
             self._outage.ended()
@@ -152,13 +139,13 @@ class Dependency:
         if self._breaker.state is State.OPEN:
             self._outage.began(error)
 
-    def _stop(self, reason: str) -> NoReturn:
+    def _reject(self, reason: str) -> NoReturn:
         metrics.calls_stopped.labels(self.caller, self.callee, reason).inc()
         raise Unavailable(self.callee, reason, retryable=False)
 
 
 class Batched(Generic[Item, Result]):
-    """A plural method of a dependency, called one item at a time or a few at once."""
+    """A batch RPC, called with one item or a few. Concurrent calls are coalesced into batches."""
 
     def __init__(
         self,

@@ -25,7 +25,7 @@ def pipelined(dependency: Dependency, redis: Redis) -> Commands:
             try:
                 async with asyncio.timeout(timeout):
                     if fault := dependency.control.faults.on_call("redis"):
-                        await fault.strike()
+                        await fault.apply()
                     with redis_errors():
                         replies: list[Any] = await pipeline.execute()
             except TimeoutError:

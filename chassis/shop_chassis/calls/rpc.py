@@ -1,7 +1,9 @@
 """gRPC calls over mutual TLS, balanced over the instances in the registry.
 
-A plural method has a request with one repeated field and a response with one repeated field,
-which answers it item for item. Only methods that their contract marks as idempotent are retried.
+A batch RPC (a `plural` method) has a request with one repeated field and a response with one
+repeated field, which answers it item for item. Only methods that their contract marks as
+idempotent are retried. Generated stubs are not used: each is tied to one channel, and here every
+try chooses its own.
 """
 
 import asyncio
@@ -29,7 +31,7 @@ from shop_chassis.telemetry.logs import warn_seldom
 Request = TypeVar("Request", bound=Message)
 Response = TypeVar("Response", bound=Message)
 
-LINGER = 30  # seconds that calls in flight get, once their instance has left the list
+CLOSE_GRACE = 30  # seconds that calls in flight get, once their instance has left the list
 
 
 class Instances:
@@ -59,7 +61,7 @@ class Instances:
                 raise
             except Unavailable as error:
                 if isinstance(error, InternalError) and raised:
-                    balancer.excuse(raised, path)  # it breaks two instances, so it is poison
+                    balancer.undo_failure(raised, path)  # two instances raised: a poison request
                     raise
                 raised = chosen if isinstance(error, InternalError) else None
                 balancer.failed(chosen, path)
@@ -72,14 +74,14 @@ class Instances:
         return send
 
     async def run_once(self) -> None:
-        """Follow the registry, and probe the silent so that they can come back."""
+        """Follow the registry, and probe unresponsive instances so that they can come back."""
         self._follow_registry()
         dependency, rules = self.dependency, self.dependency.rules
         ejected = self._balancer.ejected(rules.eject_after)
         metrics.ejected.labels(dependency.caller, dependency.callee).set(len(ejected))
         for connection in ejected:
             warn_seldom("ejected", dependency.callee, error=f"{connection.address} keeps failing")
-        for connection in self._balancer.silent(rules.eject_after):
+        for connection in self._balancer.unresponsive(rules.eject_after):
             await connection.probe(min(rules.try_timeout, 0.3))
 
     async def close(self) -> None:
@@ -94,9 +96,9 @@ class Instances:
             for address in self.dependency.control.addresses.get(callee, [self._seed])
         ]
         for gone in set(before) - set(self._balancer.endpoints):
-            spawn(gone.close(LINGER))
+            spawn(gone.close(CLOSE_GRACE))
         for each in self._balancer.endpoints:
-            each.connected()  # shake hands now, not within some request's deadline
+            each.connected()  # starts the TLS handshake now, so that no request waits for it
 
 
 class RpcClient:
@@ -128,30 +130,30 @@ class RpcClient:
         return call
 
     def plural(self, name: str, item: type[Item], result: type[Result]) -> Batched[Item, Result]:
-        """Calls made at about the same time share one request. See `batching.py`."""
+        """A batch RPC. Concurrent calls share one request: see `batching.py`."""
         method = self._service.methods_by_name[name]
         path, label = f"/{self._service.full_name}/{name}", f"{self.dependency.callee}.{name}"
-        (asked,), (answered,) = method.input_type.fields, method.output_type.fields
-        if not (_holds(asked, item) and _holds(answered, result)):
+        (items_field,), (results_field,) = method.input_type.fields, method.output_type.fields
+        if not (_is_list_of(items_field, item) and _is_list_of(results_field, result)):
             raise TypeError(f"{label} does not take {item} and return {result}")
         request, response = GetMessageClass(method.input_type), GetMessageClass(method.output_type)
         idempotent = _idempotent(method)
 
         def prepare(items: list[Item]) -> Try[Sequence[Result]]:
-            body = request(**{asked.name: items}).SerializeToString()
+            body = request(**{items_field.name: items}).SerializeToString()
             send = self._instances.prepare(
                 path, body, tracing.batch_parents(), idempotent=idempotent
             )
 
             async def send_and_read(timeout: float) -> list[Result]:
-                return list(getattr(response.FromString(await send(timeout)), answered.name))
+                return list(getattr(response.FromString(await send(timeout)), results_field.name))
 
             return send_and_read
 
         return Batched(self.dependency, label, prepare, idempotent=idempotent)
 
     def invalidation_feed(self) -> InvalidationFeed:
-        """Follow the change log of a service whose contract has `ListChanges`."""
+        """For cache invalidation: follow the change log of a service that has `ListChanges`."""
         request, response = self._contract.ListChangesRequest, self._contract.ListChangesResponse
         list_changes = self.single("ListChanges", request, response)
 
@@ -166,5 +168,5 @@ def _idempotent(method: MethodDescriptor) -> bool:
     return bool(method.GetOptions().idempotency_level != MethodOptions.IDEMPOTENCY_UNKNOWN)
 
 
-def _holds(field: FieldDescriptor, kind: type) -> bool:
+def _is_list_of(field: FieldDescriptor, kind: type) -> bool:
     return field.is_repeated and field.message_type == getattr(kind, "DESCRIPTOR", None)

@@ -1,3 +1,3 @@
-"""What has changed lately: a service keeps the log, and its callers' caches watch it."""
+"""Cache invalidation: a service logs its changes, and its callers' caches poll that log."""
 
 EVERYTHING = "*"  # the subject that stands for all others

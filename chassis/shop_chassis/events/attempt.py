@@ -1,4 +1,4 @@
-"""One try at a batch of events, and whose fault it is if that fails: the handler's or an outage's.
+"""One attempt at a batch of events, which tells a failing handler from an outage.
 
 A slow handler and a frozen Postgres look the same from inside a transaction: time passes, and
 the connection is lost. So a handler is called too slow only if Postgres answered just before it
@@ -17,10 +17,10 @@ from shop_chassis.database import BUSY_LIMIT, Database
 from shop_chassis.errors import Unavailable, describe
 
 TIME_LIMIT = 8.0  # seconds for the handlers of one batch
-IDLE_LIMIT = 2.0  # seconds that `Database` lets a transaction pause, lest it be frozen
+IDLE_LIMIT = 2.0  # seconds for which `Database` lets a transaction stay idle
 
 # These say nothing about the event: a peer is away, a lock is held, or the server is out of room.
-_CIRCUMSTANCES = (
+_TRANSIENT_ERRORS = (
     Unavailable,
     asyncpg.LockNotAvailableError,
     asyncpg.TransactionRollbackError,
@@ -29,13 +29,13 @@ _CIRCUMSTANCES = (
 
 
 class HandlerFailed(Exception):
-    """Stands for a handler's error, so that its own OSError is not taken for a lost connection."""
+    """Wraps a handler's error, so that its own OSError is not taken for a lost connection."""
 
 
 class Attempt:
     def __init__(self, database: Database, *, is_retry: bool) -> None:
         self._database = database
-        # A retry may pause for as long as it may run, in case a pause is what failed before.
+        # A retry may stay idle for its whole time limit, in case the idle limit ended the last try.
         self._idle_limit = TIME_LIMIT if is_retry else IDLE_LIMIT
         self._is_retry = is_retry
         self._overran = False
@@ -50,32 +50,32 @@ class Attempt:
                     await connection.execute(wait_longer)
                 yield connection
         except Unavailable as error:
-            if not self._overran or isinstance(error.__cause__, _CIRCUMSTANCES):
+            if not self._overran or isinstance(error.__cause__, _TRANSIENT_ERRORS):
                 raise
             await self._database.ping()
             raise _too_slow() from None
 
     @asynccontextmanager
     async def handling(self) -> AsyncIterator[None]:
-        """Inside the transaction, around the handlers."""
+        """Use inside the transaction, around the handlers, to apply their time limit."""
         started = monotonic()
         try:
             async with asyncio.timeout(TIME_LIMIT) as timer:
                 yield
-        except _CIRCUMSTANCES:
+        except _TRANSIENT_ERRORS:
             raise
         except Exception as error:
-            self._note_time(started)
+            self._check_overrun(started)
             # If the connection is lost, the rollback fails, and `Unavailable` replaces this.
             raise _too_slow() if timer.expired() else HandlerFailed(explain(error)) from error
-        self._note_time(started)
+        self._check_overrun(started)
 
-    def _note_time(self, started: float) -> None:
+    def _check_overrun(self, started: float) -> None:
         self._overran = monotonic() - started >= 0.95 * self._idle_limit  # timers can fire early
 
 
 def explain(error: BaseException) -> str:
-    """For a dead letter."""
+    """The error as it is logged, and stored with a dead letter."""
     return str(error) if isinstance(error, HandlerFailed) else describe(error.__cause__ or error)
 
 

@@ -51,13 +51,13 @@ class Consumer:
         self._inbox = inbox
         self._faults = faults
         self._on_commit = on_commit
-        self._held: Entries = []  # through an outage, the same batch is tried again
+        self._unacknowledged: Entries = []  # tried again after an outage
         self._claim_from: Any = "0-0"
 
     async def consume(self) -> bool:
-        self._held = self._held or await self._read()
-        await self._handle(self._held)
-        taken, self._held = len(self._held), []
+        self._unacknowledged = self._unacknowledged or await self._read()
+        await self._handle(self._unacknowledged)
+        taken, self._unacknowledged = len(self._unacknowledged), []
         return taken == BATCH
 
     async def maintain(self) -> bool:
@@ -65,7 +65,7 @@ class Consumer:
         with redis_errors():
             await stream.ensure_group(self._redis, self._producer, self._group)
             groups = await self._redis.xinfo_groups(self._stream)
-            horizon: Any = await self._redis.get(stream.horizon_key(self._producer))
+            watermark: Any = await self._redis.get(stream.low_watermark_key(self._producer))
             self._claim_from, abandoned, _ = await self._redis.xautoclaim(
                 self._stream,
                 self._group,
@@ -78,7 +78,7 @@ class Consumer:
         lag = sum((group["lag"] or 0) + group["pending"] for group in mine)
         metrics.backlog.labels(self._group, f"consumer:{self._producer}").set(lag)
         await self._handle(abandoned)
-        more = horizon and await self._inbox.prune(datetime.fromisoformat(horizon.decode()))
+        more = watermark and await self._inbox.prune(datetime.fromisoformat(watermark.decode()))
         return bool(more) or self._claim_from != b"0-0"
 
     async def _read(self) -> Entries:
@@ -102,7 +102,7 @@ class Consumer:
             except (KeyError, ValueError):
                 log.error("skipped a stream entry that no relay wrote", entry=entry_id.decode())
         entry_ids = [entry_id for entry_id, _ in entries]
-        renewing = spawn(self._keep_claim(entry_ids))
+        renewing = spawn(self._renew_claim(entry_ids))
         try:
             await self._inbox.receive([e for e in envelopes if e.replay_for in ("", self._group)])
         finally:
@@ -115,7 +115,7 @@ class Consumer:
             await self._redis.xack(self._stream, self._group, *entry_ids)
         self._faults.crash_point("after", "inbox.ack")
 
-    async def _keep_claim(self, entry_ids: list[Any]) -> None:
+    async def _renew_claim(self, entry_ids: list[Any]) -> None:
         """Claiming an entry again sets its idle time back to zero."""
         while True:
             await asyncio.sleep(RENEW_EVERY)

@@ -1,4 +1,4 @@
-"""Events that a consumer gave up on. Each waits in its schema to be replayed or discarded.
+"""Dead letters: events that a consumer gave up on, kept in its schema to replay or discard.
 
 Both decisions arrive on the producer's stream, addressed to the one consumer, so nobody else
 writes to its tables.
@@ -30,7 +30,7 @@ async def add(connection: Connection, producer: str, envelope: Envelope, error: 
 
 async def discard(connection: Connection, event_ids: list[UUID]) -> None:
     await connection.execute(
-        """WITH letters AS (DELETE FROM dead_letters WHERE event_id = ANY($1) RETURNING *)
-           INSERT INTO discarded_letters SELECT * FROM letters ON CONFLICT DO NOTHING""",
+        """WITH removed AS (DELETE FROM dead_letters WHERE event_id = ANY($1) RETURNING *)
+           INSERT INTO discarded_letters SELECT * FROM removed ON CONFLICT DO NOTHING""",
         event_ids,
     )

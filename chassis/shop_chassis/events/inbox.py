@@ -1,4 +1,4 @@
-"""The inbox turns "delivered at least once" into "took effect exactly once".
+"""The inbox (idempotent consumer): an event that is delivered twice takes effect once.
 
 An event's id is recorded in the same transaction as its effect, so a second delivery finds the
 id and does nothing. A batch that fails or runs out of time is split. An event that keeps doing so
@@ -48,10 +48,10 @@ class Event(Generic[M]):
 Handler = Callable[[Connection, list[Event[Any]]], Awaitable[None]]
 Handlers = Mapping[type[Message], Handler]
 
-_ADMIT = """
+_RECORD = """
     WITH arrived AS (
         SELECT * FROM unnest($2::uuid[], $3::timestamptz[], $4::bool[]) AS a (id, at, replayed)),
-    revived AS (
+    replays AS (
         DELETE FROM dead_letters WHERE event_id IN (SELECT id FROM arrived WHERE replayed)
         RETURNING event_id),
     new AS (
@@ -61,7 +61,7 @@ _ADMIT = """
             (SELECT handled_until FROM inbox_horizons WHERE producer = $1), '-infinity')
         ORDER BY id
         ON CONFLICT DO NOTHING RETURNING event_id)
-    SELECT event_id FROM revived UNION SELECT event_id FROM new"""
+    SELECT event_id FROM replays UNION SELECT event_id FROM new"""
 
 
 class Inbox:
@@ -69,8 +69,8 @@ class Inbox:
         self._producer = producer
         self._database = database
         self._handlers = {kind.DESCRIPTOR.full_name: (kind, h) for kind, h in handlers.items()}
-        # The errors of each batch in hand. They outlast an outage, or two replicas that wait for
-        # each other's locks would start from the whole batch again and again.
+        # The errors of each batch in progress. They are kept through an outage: otherwise two
+        # replicas that wait for each other's locks would start from the whole batch each time.
         self._errors: dict[tuple[UUID, ...], list[str]] = {}
 
     async def receive(self, envelopes: list[Envelope]) -> None:
@@ -82,8 +82,8 @@ class Inbox:
         if events := [e for e in envelopes if e.type in self._handlers or not e.replay_for]:
             await self._apply_or_split(events, is_part=False)
 
-    async def prune(self, horizon: datetime) -> bool:
-        """Forget ids from before `horizon`. The horizon itself then keeps their copies out."""
+    async def prune(self, low_watermark: datetime) -> bool:
+        """Delete the ids below the low watermark, which from then on rejects their duplicates."""
         rows = await self._database.write(
             "inbox.prune",
             """WITH moved AS (
@@ -93,7 +93,7 @@ class Inbox:
                    SELECT event_id FROM inbox WHERE producer = $1 AND created_at < $2 LIMIT $3))
                RETURNING 1""",
             self._producer,
-            horizon,
+            low_watermark,
             PRUNE_BATCH,
         )
         return len(rows) == PRUNE_BATCH
@@ -111,7 +111,7 @@ class Inbox:
                 errors = self._errors[batch] = [*errors, explain(error)]
                 self._report(error, len(batch))
         else:
-            await self._split_or_bury(envelopes, errors[-1])
+            await self._split_or_dead_letter(envelopes, errors[-1])
         self._errors.pop(batch, None)
 
     def _report(self, error: Exception, count: int) -> None:
@@ -121,14 +121,14 @@ class Inbox:
         frames = "".join(format_tb(cause.__traceback__))
         log.warning("could not apply events", count=count, error=explain(error), traceback=frames)
 
-    async def _split_or_bury(self, envelopes: list[Envelope], error: str) -> None:
+    async def _split_or_dead_letter(self, envelopes: list[Envelope], error: str) -> None:
         if len(envelopes) > 1:
             size = math.ceil(len(envelopes) / SPLIT_INTO)
             for start in range(0, len(envelopes), size):
                 await self._apply_or_split(envelopes[start : start + size], is_part=True)
             return
         async with self._database.transaction("inbox.bury") as connection:
-            if await self._admit(connection, envelopes):  # or another replica has dealt with it
+            if await self._record(connection, envelopes):  # or another replica has dealt with it
                 await dead_letters.add(connection, self._producer, envelopes[0], error)
 
     async def _apply(self, envelopes: list[Envelope], *, is_retry: bool) -> None:
@@ -138,7 +138,7 @@ class Inbox:
         with tracing.resume_batch(f"consume {self._producer} events", parents, SpanKind.CONSUMER):
             parents = tracing.batch_parents()
             async with attempt.transaction("inbox.apply") as connection:
-                unseen = await self._admit(connection, envelopes)
+                unseen = await self._record(connection, envelopes)
                 # For each handler, its events by their positions in `wanted`.
                 events: dict[str, dict[int, Event[Any]]] = {name: {} for name in self._handlers}
                 for i, each in enumerate(wanted):
@@ -153,8 +153,8 @@ class Inbox:
                             with tracing.for_items(list(batch)):
                                 await self._handlers[name][1](connection, list(batch.values()))
 
-    async def _admit(self, connection: Connection, envelopes: list[Envelope]) -> set[UUID]:
+    async def _record(self, connection: Connection, envelopes: list[Envelope]) -> set[UUID]:
         """Record the events, and return the ids of those that have yet to take effect."""
         columns = ((e.id, e.created_at, bool(e.replay_for)) for e in envelopes)
-        rows = await connection.fetch(_ADMIT, self._producer, *zip(*columns, strict=True))
+        rows = await connection.fetch(_RECORD, self._producer, *zip(*columns, strict=True))
         return {row["event_id"] for row in rows}

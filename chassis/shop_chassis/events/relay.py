@@ -1,11 +1,11 @@
-"""The relay copies outbox rows to a Redis Stream, at least once and in no promised order.
+"""The outbox relay copies rows to a Redis Stream, at least once and in no promised order.
 
-Postgres holds the truth and Redis is only the road. A row stays in the outbox until every
-subscriber has acknowledged it. Each life of Redis is an epoch: when Redis restarts, is emptied or
-gains a consumer group, the epoch changes, and every row still held is published again.
+Postgres is the source of truth, and Redis may lose data. So a row stays in the outbox until every
+subscriber has acknowledged it, marked with the epoch in which it was published. When Redis
+restarts, is emptied or gains a consumer group, the epoch changes and all rows go out again.
 
-The table `subscribers` is filled before the producer first starts, so a consumer that starts late
-misses nothing. A consumer group that nobody declared is added to it when it appears.
+A consumer group is added to the table `subscribers` when it first appears. Add it beforehand if it
+must miss nothing that other groups acknowledge before its first start.
 """
 
 import secrets
@@ -54,7 +54,7 @@ class Relay:
         )
         if not rows:
             return False
-        # If Redis turns over from here on, these rows get the old epoch and go out again.
+        # If the epoch changes from here on, these rows get the old epoch and go out again.
         epoch = self._epoch or await self._follow_epoch()
         pipeline = self._redis.pipeline(transaction=False)
         for row in rows:
@@ -93,7 +93,7 @@ class Relay:
                        LIMIT $4))
                    RETURNING id)
                SELECT (SELECT count(*) FROM pruned),
-                      least(now(), (SELECT min(created_at) FROM outbox)) - $3 AS horizon""",
+                      least(now(), (SELECT min(created_at) FROM outbox)) - $3 AS watermark""",
             epoch,
             unread_from,
             self._retention,
@@ -101,7 +101,7 @@ class Relay:
         )
         cleanup = self._redis.pipeline(transaction=False)
         cleanup.xtrim(self._stream, minid="{}-{}".format(*unread_from), approximate=False)
-        cleanup.set(stream.horizon_key(self._producer), pruned["horizon"].isoformat())
+        cleanup.set(stream.low_watermark_key(self._producer), pruned["watermark"].isoformat())
         with redis_errors():
             await cleanup.execute()
         return bool(pruned["count"] == PRUNE_BATCH)
@@ -109,12 +109,12 @@ class Relay:
     async def _read_epoch(self) -> str:
         """The server's run id changes when it restarts; our marker vanishes when it is emptied."""
         key = stream.epoch_key(self._producer)
-        ask = self._redis.pipeline()
-        ask.set(key, secrets.token_hex(4), nx=True)
-        ask.get(key)
-        ask.info("server")
+        pipeline = self._redis.pipeline()
+        pipeline.set(key, secrets.token_hex(4), nx=True)
+        pipeline.get(key)
+        pipeline.info("server")
         with redis_errors():
-            _, marker, server = await ask.execute()
+            _, marker, server = await pipeline.execute()
         return f"{server['run_id']!s:.8}-{marker.decode()}"
 
     async def _follow_epoch(self) -> str:
@@ -135,7 +135,7 @@ class Relay:
             exists = await self._redis.exists(self._stream)
             groups: list[Any] = await self._redis.xinfo_groups(self._stream) if exists else []
         present = [group["name"].decode() for group in groups]
-        forgotten = await self._database.write(
+        missing = await self._database.write(
             "outbox.subscribers",
             """WITH new AS (
                    INSERT INTO subscribers SELECT unnest($1::text[]) ON CONFLICT DO NOTHING)
@@ -144,7 +144,7 @@ class Relay:
         )
         needed = []
         with redis_errors():
-            for row in forgotten:
+            for row in missing:
                 await stream.ensure_group(self._redis, self._producer, row["name"])
             for group in groups:
                 milliseconds, sequence = stream.position(group["last-delivered-id"])
@@ -153,4 +153,4 @@ class Relay:
                     pending = await self._redis.xpending(self._stream, group["name"])
                     if pending["min"]:
                         needed.append(stream.position(pending["min"]))
-        return None if forgotten else min(needed, default=None)
+        return None if missing else min(needed, default=None)

@@ -1,4 +1,4 @@
-"""How events lie in Redis: one stream for each producer, one consumer group for each consumer."""
+"""How events are stored in Redis: a stream for each producer, a group for each consumer."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ def epoch_key(producer: str) -> str:
     return f"events:{producer}:epoch"
 
 
-def horizon_key(producer: str) -> str:
+def low_watermark_key(producer: str) -> str:
     """Holds a time: every event created before it has been acknowledged by every group."""
     return f"events:{producer}:horizon"
 
@@ -27,7 +27,7 @@ def position(entry_id: bytes) -> list[int]:
     return [int(part) for part in entry_id.split(b"-")]
 
 
-# One script, so that the epoch ends exactly when the group is new: an error stops it at line 1.
+# One script, so that the epoch ends only if the group is new: otherwise the first call fails.
 _CREATE_GROUP = """
     redis.call('XGROUP', 'CREATE', KEYS[1], ARGV[1], '0', 'MKSTREAM')
     redis.call('DEL', KEYS[2])"""

@@ -10,7 +10,7 @@ from structlog.typing import EventDict, Processor, WrappedLogger
 
 from shop_chassis.telemetry import metrics, tracing
 
-MOST_CAUSES = 100  # at once; a cause may quote the input, which must not flood the log
+MAX_CAUSES = 100  # at once; a cause may quote the input, which must not flood the log
 
 log: structlog.stdlib.BoundLogger = structlog.get_logger()
 
@@ -52,13 +52,13 @@ def warn_seldom(event: str, subject: str, *, error: str, every: float = 10) -> N
     if now >= _quiet_until.get(key, 0):
         for stale in [each for each, until in _quiet_until.items() if until <= now]:
             del _quiet_until[stale]
-        if len(_quiet_until) < MOST_CAUSES:
+        if len(_quiet_until) < MAX_CAUSES:
             _quiet_until[key] = now + every
             log.warning(event, subject=subject, error=error)
 
 
 class Outage:
-    """Logs once when something stops working and once when it is back, however often it is told."""
+    """Logs once when something stops working and once when it is back, not on every failure."""
 
     def __init__(self, subject: str) -> None:
         self._subject = subject

@@ -6,7 +6,7 @@ from prometheus_client import REGISTRY, Counter, Gauge, Histogram, disable_creat
 disable_created_metrics()  # type: ignore[no-untyped-call]
 
 SECONDS = (0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.2, 0.4, 0.8, 1.5, 3, 6, 12, 30)
-SLOW = 0.8  # seconds. An answer that takes longer is not good, whatever it says.
+SLOW = 0.8  # seconds. A slower answer counts against the latency objective.
 _HOP = ("caller", "callee")
 
 requests = Counter(
@@ -28,7 +28,7 @@ calls = Counter("shop_calls", "Tries sent, each batch as one.", (*_HOP, "method"
 call_items = Counter("shop_call_items", "Items in the tries sent.", (*_HOP, "outcome"))
 call_seconds = Histogram("shop_call_seconds", "Time that a try took.", _HOP, buckets=SECONDS)
 calls_in_flight = Gauge("shop_calls_in_flight", "Bulkhead slots taken.", _HOP)
-calls_stopped = Counter("shop_calls_stopped", "Calls a protection kept back.", (*_HOP, "reason"))
+calls_stopped = Counter("shop_calls_stopped", "Calls rejected before sending.", (*_HOP, "reason"))
 retries = Counter("shop_retries", "Items sent again.", _HOP)
 fallbacks = Counter("shop_fallbacks", "Answers made without the callee.", _HOP)
 breaker_state = Gauge("shop_breaker_state", "0 closed, 1 half open, 2 open.", _HOP)
@@ -36,7 +36,9 @@ ejected = Gauge("shop_ejected_instances", "Instances taken out of the rotation."
 
 cache_misses = Counter("shop_cache_misses", "Keys that were not fresh.", ("service", "cache"))
 events = Counter("shop_events", "Events delivered, repeats included.", ("producer", "consumer"))
-backlog = Gauge("shop_backlog", "Work waiting: queue, outbox, consumer.", ("service", "kind"))
+backlog = Gauge(
+    "shop_backlog", "Work waiting, such as an outbox or a consumer's lag.", ("service", "kind")
+)
 
 
 def as_json() -> bytes:

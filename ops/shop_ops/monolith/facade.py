@@ -1,7 +1,7 @@
-"""Calls between the monolith's modules, and the strangler's way out of it.
+"""In-process calls between the monolith's modules, and the facade of the strangler fig pattern.
 
 A call stays in the process: no socket, TLS or HTTP/2. It is still encoded, checked against the
-callee's `allow`, and given up at its timeout, so a module cannot tell that it has neighbours.
+callee's `allow`, and given up at its timeout, so a module behaves as it would alone.
 
 Once the callee also runs as a service, the policy's `extracted` share of calls goes there. A retry
 always stays inside, since the new service is the less proven of the two. So does every call

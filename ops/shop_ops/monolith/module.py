@@ -1,7 +1,7 @@
 """What a service's `wire` gets in place of a process of its own.
 
 A module keeps its name, secrets, Postgres role and pool, so it still cannot read another's tables.
-It shares the host's life: one port, one heartbeat, one event loop, and one death.
+It shares the host's port, heartbeat and event loop, and starts and stops with it.
 """
 
 from collections.abc import Mapping
@@ -65,7 +65,7 @@ class Module(Service):
 
 
 class _SharedControl(Control):
-    """What the host's heartbeat has read, with faults that strike one module alone."""
+    """What the host's heartbeat has read, with faults that apply to one module alone."""
 
     def __init__(self, host: Service, module: str) -> None:
         self._source = host.control
