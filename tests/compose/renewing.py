@@ -5,9 +5,9 @@ from tests.clients import eventually
 AGE = """
 from datetime import timedelta
 from pathlib import Path
-from shop_ops.bootstrap import certificates
+from shop_chassis import certificate_authority
 key, authority = (Path(f"/secrets/keys/{name}.key").read_bytes() for name in ("order", "ca"))
-old = certificates.issue("order", key, authority, timedelta(days=1))
+old = certificate_authority.issue("order", key, authority, timedelta(days=1))
 Path("/secrets/keys/order.pem").write_bytes(old)
 """
 

@@ -6,7 +6,8 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 
-from shop_ops.bootstrap import certificates, keys
+from shop_chassis import certificate_authority
+from shop_ops.bootstrap import keys
 
 
 def contents(root):
@@ -20,7 +21,7 @@ def age(root, service):
         (originals / f"{service}.key").read_bytes(),
         (originals / "ca.key").read_bytes(),
     )
-    old = certificates.issue(service, key, authority, timedelta(days=1))
+    old = certificate_authority.issue(service, key, authority, timedelta(days=1))
     (originals / f"{service}.pem").write_bytes(old)
     return old
 
@@ -48,7 +49,7 @@ def test_only_a_certificate_near_its_end_is_renewed(tmp_path):
     keys.write_all(tmp_path, hand_over=False)
     after = contents(tmp_path)
     assert {k for k in after if after[k] != before[k]} == {"keys/order.pem", "order/cert.pem"}
-    assert not certificates.due_for_renewal(after["order/cert.pem"])
+    assert not certificate_authority.due_for_renewal(after["order/cert.pem"])
 
 
 @pytest.mark.parametrize("blank", [b"", bytes(32)])

@@ -8,7 +8,7 @@ from datetime import timedelta
 
 import pytest
 
-from shop_ops.bootstrap import certificates
+from shop_chassis import certificate_authority
 from tests.clients import SHOP, Shopper, Staff, eventually
 from tests.running.checkout import Checkout, pids, states
 
@@ -178,12 +178,12 @@ def test_certificates_are_renewed_with_no_command_no_restart_and_no_failure(chec
     with selling(checkout.stack):
         for name in names:
             key, authority = ((secrets / f"keys/{n}.key").read_bytes() for n in (name, "ca"))
-            short = certificates.issue(name, key, authority, timedelta(seconds=life))
+            short = certificate_authority.issue(name, key, authority, timedelta(seconds=life))
             for file in f"{name}/cert.pem", f"keys/{name}.pem":
                 (secrets / file).write_bytes(short)
         time.sleep(life + 1)  # past their end
     for name in names:
-        assert not certificates.due_for_renewal((secrets / name / "cert.pem").read_bytes())
+        assert not certificate_authority.due_for_renewal((secrets / name / "cert.pem").read_bytes())
         assert "loaded a new certificate" in checkout.shop("logs", name).stdout
     assert set(states(checkout.stack).values()) == {"ready"}
     assert pids(checkout.stack) == before

@@ -9,9 +9,9 @@ from codecs import BOM_UTF8
 from collections.abc import Callable
 from pathlib import Path
 
+from shop_chassis import certificate_authority
 from shop_chassis.settings import Settings
 from shop_ops import topology
-from shop_ops.bootstrap import certificates
 from shop_ops.bootstrap.renewal import renew
 from shop_ops.home import write_atomically
 
@@ -81,13 +81,13 @@ def _files(secret: str, holder: str, originals: Path) -> dict[str, bytes]:
 
     match secret:
         case "certificate":
-            authority_key = kept("ca.key", certificates.new_key)
-            key = kept(f"{holder}.key", certificates.new_key)
+            authority_key = kept("ca.key", certificate_authority.new_key)
+            key = kept(f"{holder}.key", certificate_authority.new_key)
             return {
-                "ca.pem": kept("ca.pem", lambda: certificates.authority(authority_key)),
+                "ca.pem": kept("ca.pem", lambda: certificate_authority.authority(authority_key)),
                 "key.pem": key,
                 "cert.pem": kept(
-                    f"{holder}.pem", lambda: certificates.issue(holder, key, authority_key)
+                    f"{holder}.pem", lambda: certificate_authority.issue(holder, key, authority_key)
                 ),
             }
         case "database_password":

@@ -7,7 +7,7 @@ file by itself. The key stays the same, so no process can read a pair that does 
 import sys
 from pathlib import Path
 
-from shop_ops.bootstrap import certificates
+from shop_chassis import certificate_authority
 from shop_ops.home import locked, write_atomically
 
 
@@ -15,9 +15,11 @@ def renew(originals: Path) -> None:
     root = originals.parent
     with locked(originals):  # a start may renew at the same moment
         for issued in sorted(set(originals.glob("[!.]*.pem")) - {originals / "ca.pem"}):
-            if certificates.due_for_renewal(issued.read_bytes()):
+            if certificate_authority.due_for_renewal(issued.read_bytes()):
                 key, authority_key = issued.with_suffix(".key"), originals / "ca.key"
-                new = certificates.issue(issued.stem, key.read_bytes(), authority_key.read_bytes())
+                new = certificate_authority.issue(
+                    issued.stem, key.read_bytes(), authority_key.read_bytes()
+                )
                 write_atomically(issued, new)
                 print(f"Renewed the certificate of {issued.stem}.")
             # The service's own copy, and the one that the monolith holds for it.
