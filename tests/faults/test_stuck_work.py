@@ -11,7 +11,7 @@ from tests.live.poison import purchases, sql
 
 pytestmark = pytest.mark.long
 
-LETTERS = "SELECT count(*) FROM review.dead_letters"
+DEAD_LETTERS = "SELECT count(*) FROM review.dead_letters"
 SLEEPERS = "SELECT count(*) FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
 
 
@@ -56,7 +56,7 @@ def test_an_event_that_hangs_becomes_a_dead_letter_and_the_next_is_applied(stack
     with slow(stack, hangs, 600):
         guest.buy({hangs: 1})
         guest.buy({fine: 1})
-        eventually(lambda: purchases(stack, fine) == 1 and sql(stack, LETTERS) == 1, 60)
+        eventually(lambda: purchases(stack, fine) == 1 and sql(stack, DEAD_LETTERS) == 1, 60)
     assert shop_command(stack.home, "dead-letters", "replay", "--all").stdout
     assert audit(stack)[0] == 0
 
@@ -73,7 +73,7 @@ def test_postgres_failing_under_a_slow_handler_makes_no_dead_letter(
         time.sleep(seconds)  # past every time limit
         breakable.instances.start("postgres")
         eventually(lambda: purchases(breakable, sku) == 1, 30)
-    assert sql(breakable, LETTERS) == 0
+    assert sql(breakable, DEAD_LETTERS) == 0
 
 
 def test_a_refund_that_keeps_failing_is_named_and_then_a_breach(breakable, staff, guest):
@@ -94,8 +94,8 @@ def test_a_refund_that_keeps_failing_is_named_and_then_a_breach(breakable, staff
     assert audit(breakable)[0] == 0
 
 
-def test_an_e_mail_that_is_put_off_is_named_and_not_waited_for(stack):
-    """The row is as the postman leaves it after a 450, two hours in."""
+def test_an_e_mail_that_is_deferred_is_named_and_not_waited_for(stack):
+    """The row is as the mailer leaves it after a 450, two hours in."""
     mail = sql(
         stack,
         """INSERT INTO notification.outgoing

@@ -15,25 +15,25 @@ from tests.clients import charges, eventually, order_body, unique
 
 
 @pytest.fixture
-async def crowd(stack):
+async def shoppers(stack):
     shoppers = Shoppers(stack.url("shop"))
     await shoppers.arrive(guests=500)
     yield shoppers
     shoppers.client.close()
 
 
-async def until_decided(crowd, attempt):
+async def until_decided(shoppers, attempt):
     """As a client should: send the same key again until the answer is definite."""
     async with asyncio.timeout(60):
-        while (reply := await crowd.submit(attempt)).status in (0, 202, 429, 503):
+        while (reply := await shoppers.submit(attempt)).status in (0, 202, 429, 503):
             await asyncio.sleep(0.5)
     return reply
 
 
-async def test_500_shoppers_race_for_50_units(stack, staff, crowd):
+async def test_500_shoppers_race_for_50_units(stack, staff, shoppers):
     sku = staff.new_product(available=50)
-    attempts = [Attempt(token, "race", order_body({sku: 1})) for token in crowd.tokens]
-    replies = await asyncio.gather(*(until_decided(crowd, each) for each in attempts))
+    attempts = [Attempt(token, "race", order_body({sku: 1})) for token in shoppers.tokens]
+    replies = await asyncio.gather(*(until_decided(shoppers, each) for each in attempts))
 
     told = Counter((r.status, r.json().get("type")) for r in replies)
     assert told == {(201, None): 50, (409, "/problems/out-of-stock"): 450}
@@ -45,20 +45,22 @@ async def test_500_shoppers_race_for_50_units(stack, staff, crowd):
     assert (await audit(stack.database_url())).ok
 
 
-async def test_one_key_sent_20_times_at_once_makes_one_order_and_one_charge(stack, staff, crowd):
+async def test_one_key_sent_20_times_at_once_makes_one_order_and_one_charge(stack, staff, shoppers):
     body = order_body({staff.new_product(): 1})
-    attempts = [Attempt(crowd.tokens[0], "once", body) for _ in range(20)]
-    await asyncio.gather(*(until_decided(crowd, each) for each in attempts))
+    attempts = [Attempt(shoppers.tokens[0], "once", body) for _ in range(20)]
+    await asyncio.gather(*(until_decided(shoppers, each) for each in attempts))
     ((status, order_id),) = {(each.status, each.order_id) for each in attempts}
     assert status == 201
     assert charges(stack, order_id) == [("succeeded", 17_000)]
 
 
-async def test_a_limited_coupon_holds_its_limit_under_a_race(staff, crowd):
+async def test_a_limited_coupon_holds_its_limit_under_a_race(staff, shoppers):
     sku, code = staff.new_product(), unique("FEW").upper()
     staff.put(f"/staff/coupons/{code}", json={"percent_off": 50, "max_uses": 5}).raise_for_status()
-    attempts = [Attempt(t, "coupon", order_body({sku: 1}, coupon=code)) for t in crowd.tokens[:40]]
-    await asyncio.gather(*(until_decided(crowd, each) for each in attempts))
+    attempts = [
+        Attempt(t, "coupon", order_body({sku: 1}, coupon=code)) for t in shoppers.tokens[:40]
+    ]
+    await asyncio.gather(*(until_decided(shoppers, each) for each in attempts))
     assert Counter((a.status, a.total_minor) for a in attempts) == {
         (201, 11_500): 5,
         (422, None): 35,
@@ -96,13 +98,13 @@ def test_a_total_other_than_the_one_expected_is_not_charged(stack, staff, guest)
     assert charges(stack, order["id"]) == []
 
 
-async def test_a_slow_charge_holds_up_no_other_order(staff, crowd):
+async def test_a_slow_charge_holds_up_no_other_order(staff, shoppers):
     sku = staff.new_product()
-    slow = Attempt(crowd.tokens[0], "slow", order_body({sku: 1}, card="tok_slow"))
-    others = [Attempt(token, "quick", order_body({sku: 1})) for token in crowd.tokens[1:10]]
-    await asyncio.gather(crowd.submit(slow), *(until_decided(crowd, each) for each in others))
+    slow = Attempt(shoppers.tokens[0], "slow", order_body({sku: 1}, card="tok_slow"))
+    others = [Attempt(token, "quick", order_body({sku: 1})) for token in shoppers.tokens[1:10]]
+    await asyncio.gather(shoppers.submit(slow), *(until_decided(shoppers, each) for each in others))
     assert slow.status == 202
-    assert (await until_decided(crowd, slow)).status == 201
+    assert (await until_decided(shoppers, slow)).status == 201
 
 
 def test_the_first_quote_is_the_one_charged(breakable, staff, guest):
@@ -116,20 +118,22 @@ def test_the_first_quote_is_the_one_charged(breakable, staff, guest):
     assert charges(breakable, pending["id"]) == [("succeeded", 17_000)]
 
 
-async def test_a_full_queue_stores_nothing_and_still_answers_replays(breakable, staff, crowd):
+async def test_a_full_queue_stores_nothing_and_still_answers_replays(breakable, staff, shoppers):
     assert (await audit(breakable.database_url())).ok
     breakable.control.change_policy({"queue.depth": 5})
     inject(breakable, Fault(target="payment", error=True, since=time.time()))
     body = order_body({staff.new_product(): 1})
-    attempts = [Attempt(token, "queue", body) for token in crowd.tokens[:20]]
+    attempts = [Attempt(token, "queue", body) for token in shoppers.tokens[:20]]
     for _ in range(2):
-        await asyncio.gather(*map(crowd.submit, attempts))
+        await asyncio.gather(*map(shoppers.submit, attempts))
         assert Counter(each.status for each in attempts) == {202: 5, 429: 15}
     refused = next(each for each in attempts if each.status == 429)
-    assert (await crowd.get("", "/api/v1/orders", 0, refused.token)).json()["items"] == []
+    assert (await shoppers.client.send("GET", "/api/v1/orders", None, refused.token)).json()[
+        "items"
+    ] == []
 
 
-async def test_a_payment_that_lands_as_its_order_expires(breakable, staff, crowd):
+async def test_a_payment_that_lands_as_its_order_expires(breakable, staff, shoppers):
     """The provider answers after payment has stopped waiting, so each charge races its void."""
     sku = staff.new_product(available=90)
     rules = {"timeout": "150ms", "attempts": 1, "breaker": False, "budget": "off"}
@@ -138,12 +142,12 @@ async def test_a_payment_that_lands_as_its_order_expires(breakable, staff, crowd
     attempts = []
     for delay in 0.16, 1.5, 10:  # the charge wins; the void wins; it does on a slow machine too
         inject(breakable, Fault(target="provider", delay=delay, share=0.6, since=time.time()))
-        new = [Attempt(crowd.next_token(), "expiry", order_body({sku: 1})) for _ in range(30)]
-        await asyncio.gather(*map(crowd.submit, new))
+        new = [Attempt(shoppers.next_token(), "expiry", order_body({sku: 1})) for _ in range(30)]
+        await asyncio.gather(*map(shoppers.submit, new))
         attempts += new
         if delay > 1:
             breakable.control.switches.clear_faults()
-            await asyncio.gather(*(until_decided(crowd, each) for each in attempts))
+            await asyncio.gather(*(until_decided(shoppers, each) for each in attempts))
             if any(each.status == 409 for each in attempts):
                 break
 
@@ -154,17 +158,17 @@ async def test_a_payment_that_lands_as_its_order_expires(breakable, staff, crowd
     assert all((each.order_id in charged) == (each.status == 201) for each in attempts)
 
 
-async def test_cancelling_races_shipping_and_one_of_them_wins(stack, staff, crowd):
+async def test_cancelling_races_shipping_and_one_of_them_wins(stack, staff, shoppers):
     sku = staff.new_product(available=20)
-    attempts = [Attempt(token, "both", order_body({sku: 1})) for token in crowd.tokens[:20]]
-    await asyncio.gather(*(until_decided(crowd, each) for each in attempts))
+    attempts = [Attempt(token, "both", order_body({sku: 1})) for token in shoppers.tokens[:20]]
+    await asyncio.gather(*(until_decided(shoppers, each) for each in attempts))
     staff_token = staff.headers["authorization"].split()[1]
 
     async def race(attempt):
         path = f"/orders/{attempt.order_id}"
         asks = [(f"{path}/cancel", attempt.token), (f"/staff{path}/ship", staff_token)] * 2
         replies = await asyncio.gather(
-            *(crowd.client.send("POST", f"/api/v1{path}", None, token) for path, token in asks)
+            *(shoppers.client.send("POST", f"/api/v1{path}", None, token) for path, token in asks)
         )
         assert [each.status for each in replies] in ([200, 409] * 2, [409, 200] * 2)
         return replies[0].status == 200

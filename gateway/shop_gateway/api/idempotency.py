@@ -1,4 +1,4 @@
-"""The Idempotency-Key header."""
+"""Reads the Idempotency-Key header. The service that stores the change checks the key."""
 
 import re
 from typing import Annotated

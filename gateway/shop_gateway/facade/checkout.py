@@ -1,11 +1,11 @@
 """Pay for a cart, once, whatever is lost on the way and however many tabs are open.
 
-The shopper pays the total that they saw for the lines that they saw, or is asked again: another
-revision means other lines, and the order service rejects any other total.
+The shopper pays the total that they saw for the lines that they saw, or is asked again. An edit
+gives the cart a new revision, and the order service rejects any other total.
 
-The revision is the idempotency key, so it makes one order at most. The attempt is noted in the
-cart before the order is placed, and no other can begin until it is settled: its order is found,
-or its key is fenced so that a request still on its way can no longer make one.
+The revision is the idempotency key, so it makes one order at most. An attempt is recorded in the
+cart before its order is placed, and no other attempt can begin until it is settled. To settle it is
+to find its order, or to fence its key so that a request still on its way cannot make one.
 """
 
 import asyncio
@@ -71,8 +71,9 @@ class Checkout:
                 with deadline.within(SETTLE_WITHIN):
                     cart = await self._settle_all(session, cart)
                 if not cart.in_flight:
-                    # It made no order. Its key is not fenced, so an open form can still pay with
-                    # it. The stored note stays, so even a straggler's order would be found.
+                    # This revision has made no order, so show the cart as settled. Its key is not
+                    # fenced, and an open form can still pay with it. The attempt stays in Redis,
+                    # so that the order of a delayed request would still be found.
                     cart.unknown = [each for each in cart.unknown if each.revision != cart.revision]
             except Unavailable as error:
                 self._orders.dependency.fall_back(error)
@@ -86,10 +87,10 @@ class Checkout:
             order, is_ours = await self._place(session, attempt, units, payment)
             if is_ours or order.status != "rejected":
                 break
-            # Another tab's card failed. If the cart is otherwise unchanged, this one has its turn.
+            # Another tab's card failed. If the cart is otherwise unchanged, try this tab's.
             await self._carts.settle(session, attempt, order, seen=True)
             attempt = attempt.successor()
-        with suppress(Unavailable):  # then the note stays, and a later request settles it
+        with suppress(Unavailable):  # if Redis is away, a later request settles it
             await self._carts.settle(session, attempt, order, seen=is_ours)
         if not is_ours:
             raise AlreadyOrdered(order)
@@ -107,7 +108,7 @@ class Checkout:
             return attempt, cart.units
         if order := await self._orders.by_key(first_try.payer_id, first_try.key):
             return first_try, {line.sku: line.quantity for line in order.lines}
-        raise await self._too_late(attempt, await self._settle_all(session, cart))
+        raise await self._why_not_payable(attempt, await self._settle_all(session, cart))
 
     async def _place(
         self, session: Session, attempt: Attempt, units: Mapping[str, int], payment: Payment
@@ -130,10 +131,10 @@ class Checkout:
             if refusal.cause not in ("key-reused", "key-fenced"):
                 raise
         if order := await self._orders.by_key(attempt.payer_id, attempt.key):
-            return await self._orders.follow(order), False
-        raise await self._too_late(attempt, await self._carts.get(session))
+            return await self._orders.poll(order), False
+        raise await self._why_not_payable(attempt, await self._carts.get(session))
 
-    async def _too_late(self, attempt: Attempt, cart: Cart) -> Conflict:
+    async def _why_not_payable(self, attempt: Attempt, cart: Cart) -> Conflict:
         """Why a revision that made no order can no longer be paid for."""
         last = None if cart.units else cart.emptied_by
         if last and last.has_lines_of(attempt):
@@ -148,7 +149,7 @@ class Checkout:
         return await self._carts.get(session) if any(settled) else cart
 
     async def _settle(self, session: Session, cart: Cart, attempt: Attempt) -> bool:
-        """Returns whether there was anything to learn."""
+        """Returns whether the cart was updated."""
         if attempt.revision == cart.revision or attempt in cart.pending:
             # No fence. The same key may be in use right now, and paying again would only resend it.
             order = await self._orders.by_key(attempt.payer_id, attempt.key)
@@ -156,7 +157,7 @@ class Checkout:
                 return False
         else:
             order = await self._orders.fence(attempt.payer_id, attempt.key)
-        if order and order.customer_id != session.customer_id:  # it landed after the sign-in
+        if order and order.customer_id != session.customer_id:  # a guest who has since signed in
             await self._orders.adopt(attempt.payer_id, session.customer_id)
         await self._carts.settle(session, attempt, order)
         return True

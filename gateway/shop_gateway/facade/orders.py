@@ -1,18 +1,14 @@
 """Place orders and read them. Nothing here is cached: it all belongs to one customer."""
 
-import asyncio
-from contextlib import suppress
-
 from shop.order.v1 import order_pb2 as pb
-from shop_chassis import deadline
+from shop_chassis import deadline, long_poll
 from shop_chassis.calls.rpc import RpcClient
 from shop_chassis.errors import Invalid, NotFound, Unavailable
 from shop_gateway.facade.sessions import Session
 from shop_gateway.fields import UUID
 
-# After these pauses, in seconds, a checkout stops waiting and answers "pending".
-FOLLOW_UPS = (0.1, 0.2, 0.4, 0.6, 0.6)
-TIME_TO_ANSWER = 0.3
+POLL_FOR = 2.0  # seconds, after which a checkout is answered as pending
+TIME_TO_ANSWER = 0.3  # seconds of the request's deadline that polling leaves unused
 
 
 class Orders:
@@ -35,26 +31,32 @@ class Orders:
         placement = await self._place(new)
         if placement.HasField("refusal"):
             raise Invalid(placement.refusal.cause, placement.refusal.message)
-        # In a surge, a thousand requests waiting in vain would take the workers' CPU.
-        return placement.order if placement.backlogged else await self.follow(placement.order)
+        if placement.backlogged:  # polling would be in vain, and would take the workers' CPU
+            return placement.order
+        return await self.poll(placement.order)
 
-    async def follow(self, order: pb.Order) -> pb.Order:
-        """Wait a little for a pending order to be decided."""
-        with suppress(Unavailable):  # it is accepted, so from here on nothing is an error
-            for pause in FOLLOW_UPS:
-                if order.status != "pending" or deadline.remaining() < pause + TIME_TO_ANSWER:
-                    break
-                await asyncio.sleep(pause)
-                latest = await self._get(
-                    pb.OrderRef(order_id=order.id, customer_id=order.customer_id)
-                )
-                order = latest if latest.id else order
-        return order
+    async def poll(self, order: pb.Order) -> pb.Order:
+        """Ask after a pending order until it is decided, or the time is up."""
+
+        async def ask_again() -> pb.Order:
+            latest = await self._get(pb.OrderRef(order_id=order.id, customer_id=order.customer_id))
+            return latest if latest.id else order  # empty if the guest has since signed in
+
+        try:
+            return await long_poll.poll(
+                order,
+                ask_again,
+                is_pending=lambda order: order.status == "pending",
+                backoff=(0.1, 0.6),
+                within=min(POLL_FOR, deadline.remaining() - TIME_TO_ANSWER),
+            )
+        except Unavailable:  # the order is accepted, so the answer is "pending" and not an error
+            return order
 
     async def get(self, session: Session, order_id: str, *, as_staff: bool = False) -> pb.Order:
         order = await self._get(_ref(session, order_id, as_staff))
         if not order.id:
-            raise _unknown()
+            raise _not_found()
         return order
 
     async def by_key(self, payer_id: str, key: str) -> pb.Order | None:
@@ -64,18 +66,18 @@ class Orders:
         return order if order.id else None
 
     async def fence(self, payer_id: str, key: str) -> pb.Order | None:
-        """Like `by_key`, but None is final: no order can take the key any more."""
+        """Like `by_key`, but None is definite: no order can take the key any more."""
         asked = pb.FenceKeyRequest(customer_id=payer_id, idempotency_key=key)
         order = (await self._fence(asked)).order
         return order if order.id else None
 
     async def history(self, session: Session, cursor: str = "") -> pb.OrderPage:
         return await self._list(
-            pb.History(customer_id=session.customer_id, cursor=_checked(cursor))
+            pb.History(customer_id=session.customer_id, cursor=_valid_cursor(cursor))
         )
 
     async def all(self, status: str = "", cursor: str = "") -> pb.OrderPage:
-        asked = pb.ListAllOrdersRequest(status=status, cursor=_checked(cursor))
+        asked = pb.ListAllOrdersRequest(status=status, cursor=_valid_cursor(cursor))
         return (await self._list_all(asked)).page
 
     async def cancel(self, session: Session, order_id: str, *, as_staff: bool = False) -> pb.Order:
@@ -85,7 +87,7 @@ class Orders:
 
     async def ship(self, order_id: str) -> pb.Order:
         if not UUID.fullmatch(order_id):
-            raise _unknown()
+            raise _not_found()
         return (await self._ship(pb.ShipOrderRequest(order_id=order_id))).order
 
     async def adopt(self, guest_id: str, customer_id: str) -> None:
@@ -96,17 +98,17 @@ class Orders:
 
 def _ref(session: Session, order_id: str, as_staff: bool) -> pb.OrderRef:
     if not UUID.fullmatch(order_id):
-        raise _unknown()
+        raise _not_found()
     if as_staff and session.staff:
         return pb.OrderRef(order_id=order_id, staff=True)
     return pb.OrderRef(order_id=order_id, customer_id=session.customer_id)
 
 
-def _checked(cursor: str) -> str:
+def _valid_cursor(cursor: str) -> str:
     if cursor and not UUID.fullmatch(cursor):
         raise Invalid("bad-cursor", "That is not the next_cursor of an earlier page.")
     return cursor
 
 
-def _unknown() -> NotFound:
+def _not_found() -> NotFound:
     return NotFound("unknown-order", "There is no such order.")

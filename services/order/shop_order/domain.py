@@ -1,13 +1,15 @@
-"""An order and the states that it moves through.
+"""An order and its state machine.
 
-pending ──▶ paid ──▶ shipped
-   │          └────▶ cancelled, then refunded and restocked
-   └──▶ rejected, then whatever it held is given back
+    pending ──▶ paid ──▶ shipped
+       │          └────▶ cancelled, then compensated: refunded and restocked
+       └──▶ rejected, then compensated: its stock and its coupon are released
+
+An order starts as pending, or as rejected if its product is already known to be sold out.
 """
 
-import hashlib
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import IntEnum, StrEnum
+from typing import NamedTuple
 
 from shop_chassis.errors import Conflict
 
@@ -20,12 +22,32 @@ class Status(StrEnum):
     CANCELLED = "cancelled"
 
 
+TRANSITIONS = {
+    Status.PENDING: {Status.PAID, Status.REJECTED},
+    Status.PAID: {Status.SHIPPED, Status.CANCELLED},
+}
+NEEDS_COMPENSATION = {Status.REJECTED, Status.CANCELLED}
+
+
+def sources(status: Status) -> list[Status]:
+    """The statuses that may change to this one. Each UPDATE of a status takes it as its guard."""
+    return [source for source, targets in TRANSITIONS.items() if status in targets]
+
+
+class Progress(IntEnum):
+    """The last step that the saga is known to have finished. The next may have happened too."""
+
+    ACCEPTED = 0
+    QUOTED = 1
+    RESERVED = 2
+
+
 class Charge(StrEnum):
     """The definite answers about an order's money. Without one, the order stays pending."""
 
-    TAKEN = "taken"
+    SUCCEEDED = "succeeded"
     DECLINED = "declined"
-    BARRED = "barred"  # voided, so it can never be taken
+    VOIDED = "voided"  # the provider will never charge this order
 
 
 class Rejection(Exception):
@@ -66,12 +88,18 @@ class LeaseLost(Exception):
     """Another worker has taken the order over, so this one must write nothing more."""
 
 
+class Key(NamedTuple):
+    """An idempotency key. Each customer has keys of their own."""
+
+    customer_id: str
+    text: str
+
+
 @dataclass(frozen=True, slots=True)
 class Purchase:
     """What a customer asks for."""
 
-    customer_id: str
-    key: str
+    key: Key
     units: dict[str, int]  # by SKU
     email: str
     address: str
@@ -80,11 +108,6 @@ class Purchase:
     expected_total: int | None
     language: str
     traceparent: str
-
-    def fingerprint(self) -> bytes:
-        lines = sorted(self.units.items())
-        asked = (lines, self.email, self.address, self.card, self.coupon, self.expected_total)
-        return hashlib.sha256(ascii(asked).encode()).digest()[:16]
 
 
 @dataclass(frozen=True, slots=True)
@@ -102,13 +125,13 @@ class Order:
     """An order as the worker that has leased it sees it."""
 
     id: str
-    attempt: int
+    attempt: int  # the lease's fencing token
     status: Status
+    progress: Progress
     age: float  # seconds, by the database's clock
     units: dict[str, int]
     card: str
     coupon: str
     expected_total: int | None
-    total: int | None  # None until quoted
-    reserved: bool
+    total: int | None  # set by the quote
     traceparent: str

@@ -1,22 +1,33 @@
 """Protobuf in and out."""
 
+from collections.abc import Callable
+
 from shop.order.v1 import order_pb2 as pb
 from shop_chassis.errors import Invalid, NotFound
 from shop_chassis.telemetry import tracing
-from shop_order.domain import OrderNotPaid, Purchase, Status
-from shop_order.intake import Intake
-from shop_order.store import PAGE, Key, Store
+from shop_order.domain import Key, OrderNotPaid, Purchase, Status
+from shop_order.idempotency import IdempotencyKeys
+from shop_order.place_order import PlaceOrder
+from shop_order.store import PAGE, Store
 
 
 class OrderRpc:
-    def __init__(self, store: Store, intake: Intake) -> None:
+    def __init__(
+        self,
+        place_order: PlaceOrder,
+        keys: IdempotencyKeys,
+        store: Store,
+        wake_worker: Callable[[], None],
+    ) -> None:
+        self._place_order = place_order
+        self._keys = keys
         self._store = store
-        self._intake = intake
+        self._wake_worker = wake_worker
 
     async def place_orders(self, request: pb.PlaceOrdersRequest) -> pb.PlaceOrdersResponse:
         traces = tracing.batch_parents()
         purchases = [_purchase(new, traces.get(i, "")) for i, new in enumerate(request.orders)]
-        return pb.PlaceOrdersResponse(placements=await self._intake.place(purchases))
+        return pb.PlaceOrdersResponse(placements=await self._place_order.place(purchases))
 
     async def get_orders(self, request: pb.GetOrdersRequest) -> pb.GetOrdersResponse:
         found = await self._store.by_id([ref.order_id for ref in request.refs])
@@ -25,12 +36,12 @@ class OrderRpc:
         )
 
     async def find_order(self, request: pb.FindOrderRequest) -> pb.FindOrderResponse:
-        key = request.customer_id, request.idempotency_key
+        key = Key(request.customer_id, request.idempotency_key)
         return pb.FindOrderResponse(order=await self._find(key))
 
     async def fence_key(self, request: pb.FenceKeyRequest) -> pb.FenceKeyResponse:
-        key = request.customer_id, request.idempotency_key
-        await self._store.fence(key)
+        key = Key(request.customer_id, request.idempotency_key)
+        await self._keys.fence(key)
         return pb.FenceKeyResponse(order=await self._find(key))
 
     async def list_orders(self, request: pb.ListOrdersRequest) -> pb.ListOrdersResponse:
@@ -45,26 +56,26 @@ class OrderRpc:
         return pb.ListAllOrdersResponse(page=_page(orders))
 
     async def cancel_order(self, request: pb.CancelOrderRequest) -> pb.CancelOrderResponse:
-        order = await self._move(request.ref, Status.CANCELLED)
-        self._intake.wake_worker()
+        order = await self._ship_or_cancel(request.ref, Status.CANCELLED)
+        self._wake_worker()  # to compensate
         return pb.CancelOrderResponse(order=order)
 
     async def ship_order(self, request: pb.ShipOrderRequest) -> pb.ShipOrderResponse:
         ref = pb.OrderRef(order_id=request.order_id, staff=True)
-        return pb.ShipOrderResponse(order=await self._move(ref, Status.SHIPPED))
+        return pb.ShipOrderResponse(order=await self._ship_or_cancel(ref, Status.SHIPPED))
 
     async def adopt_orders(self, request: pb.AdoptOrdersRequest) -> pb.AdoptOrdersResponse:
         more = await self._store.adopt(request.guest_id, request.customer_id)
         return pb.AdoptOrdersResponse(more=more)
 
     async def _find(self, key: Key) -> pb.Order | None:
-        order, _ = (await self._store.by_key([key])).get(key, (None, b""))
-        return order
+        stored = (await self._keys.find([key])).get(key)
+        return stored.order if stored else None
 
-    async def _move(self, ref: pb.OrderRef, status: Status) -> pb.Order:
-        await self._get(ref)
-        order = await self._store.leave_paid(ref.order_id, status) or await self._get(ref)
-        if order.status != status:
+    async def _ship_or_cancel(self, ref: pb.OrderRef, status: Status) -> pb.Order:
+        await self._get(ref)  # refuses someone else's order
+        order = await self._store.ship_or_cancel(ref.order_id, status) or await self._get(ref)
+        if order.status != status:  # a repeated request finds it equal, and succeeds
             raise OrderNotPaid(order.status, status)
         return order
 
@@ -84,8 +95,7 @@ def _purchase(new: pb.NewOrder, traceparent: str) -> Purchase:
     if not units or len(units) < len(new.lines) or min(units.values()) < 1:
         raise Invalid("bad-lines", "An order has one line for each product, of one unit or more.")
     return Purchase(
-        new.customer_id,
-        new.idempotency_key,
+        Key(new.customer_id, new.idempotency_key),
         units,
         new.email,
         new.address,

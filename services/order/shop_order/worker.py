@@ -1,6 +1,7 @@
-"""Lease the orders that are due, and drive each in a task of its own.
+"""Lease the orders that are due, and run each one's saga in a task of its own.
 
-The tasks' steps meet again in batches, so one slow charge holds up no other order.
+So one slow charge holds up no other order. An attempt that gets no answer is retried later, with
+exponential backoff and jitter.
 """
 
 import asyncio
@@ -13,55 +14,56 @@ from contextvars import Context
 from shop_chassis.bucket import TokenBucket
 from shop_chassis.calls.dependency import is_retry
 from shop_chassis.errors import Unavailable
+from shop_chassis.loops import Loop
 from shop_chassis.tasks import spawn
 from shop_chassis.telemetry import tracing
 from shop_chassis.telemetry.logs import log
 from shop_order.checkout import Checkout
 from shop_order.domain import LeaseLost, Order
-from shop_order.leases import Leases
 from shop_order.policy import OrderPolicy
+from shop_order.saga_repository import SagaRepository
 
 FIRST_DELAY, LONGEST_DELAY = 0.2, 8.0  # seconds before another attempt
-PACE = 0.05  # under a rate limit, this many seconds' worth of orders start together
+TICK = 0.05  # seconds between looks for room, while at the limit of concurrency or rate
 
 
 class Worker:
     def __init__(
-        self, leases: Leases, checkout: Checkout, policy: Callable[[], OrderPolicy]
+        self, repository: SagaRepository, checkout: Checkout, policy: Callable[[], OrderPolicy]
     ) -> None:
-        self.wake: Callable[[], None] = lambda: None
-        self._leases = leases
+        self.loop = Loop("worker", self.run_once, every=1)
+        self._repository = repository
         self._checkout = checkout
         self._policy = policy
-        self._pace = TokenBucket()
-        self._driving: dict[asyncio.Task[None], Order] = {}
+        self._rate_limit = TokenBucket()
+        self._running: dict[asyncio.Task[None], Order] = {}
 
     async def run_once(self) -> bool:
         rules = self._policy().queue
-        room = rules.concurrency - len(self._driving)
+        room = rules.concurrency - len(self._running)
         if rules.rate != math.inf:
-            room = min(room, int(self._pace.level(rules.rate, 1 + 2 * PACE * rules.rate)))
+            room = min(room, int(self._rate_limit.level(rules.rate, 1 + 2 * TICK * rules.rate)))
         if room < 1:
-            await asyncio.sleep(PACE)
+            await asyncio.sleep(TICK)
             return True
-        orders = await self._leases.claim(room)
+        orders = await self._repository.claim(room)
         if rules.rate != math.inf:
-            self._pace.spend(len(orders))
+            self._rate_limit.spend(len(orders))
         for order in orders:
-            task = spawn(self._drive(order), Context())
-            self._driving[task] = order
-            task.add_done_callback(self._driving.pop)
+            task = spawn(self._attempt(order), Context())
+            self._running[task] = order
+            task.add_done_callback(self._running.pop)
         return len(orders) == room
 
     async def renew_leases(self) -> None:
-        if self._driving:
-            await self._leases.renew(list(self._driving.values()))
+        if self._running:
+            await self._repository.renew(list(self._running.values()))
 
     async def finish(self) -> None:
-        if self._driving:
-            await asyncio.wait(self._driving)
+        if self._running:
+            await asyncio.wait(self._running)
 
-    async def _drive(self, order: Order) -> None:
+    async def _attempt(self, order: Order) -> None:
         is_retry.set(order.attempt > 1)
         try:
             with tracing.resume("checkout saga", order.traceparent):
@@ -72,12 +74,12 @@ class Worker:
         except Exception as error:
             if not isinstance(error, Unavailable):
                 log.exception("an attempt failed", order_id=order.id)
-            await self._try_later(order)
+            await self._retry_later(order)
 
-    async def _try_later(self, order: Order) -> None:
+    async def _retry_later(self, order: Order) -> None:
         delay = min(FIRST_DELAY * 2 ** min(order.attempt - 1, 10), LONGEST_DELAY)
         delay *= random.uniform(0.5, 1)
         with suppress(Unavailable):  # then the lease runs out, to the same effect
-            await self._leases.postpone(order, delay)
-        if delay < 1:  # sooner than the next poll
-            asyncio.get_running_loop().call_later(delay, self.wake)
+            await self._repository.postpone(order, delay)
+        if delay < 1:  # sooner than the loop's next round
+            asyncio.get_running_loop().call_later(delay, self.loop.wake)

@@ -221,7 +221,7 @@ class Placement(_message.Message):
     REFUSAL_FIELD_NUMBER: _builtins.int
     BACKLOGGED_FIELD_NUMBER: _builtins.int
     backlogged: _builtins.bool
-    """More orders are pending than the workers drive at once, so this one will take a while."""
+    """More orders are pending than a worker runs at once, so this one will take a while."""
     @_builtins.property
     def order(self) -> Global___Order: ...
     @_builtins.property

@@ -1,58 +1,68 @@
-"""The SQL of workers: lease orders, and record each step.
+"""The saga's repository: lease the orders that are due, and record each step.
 
-A lease is a `due_at` a few seconds ahead. If its worker dies the time comes, and the order is due
-again: that is all there is to recovery. Each lease raises `attempt`, and each write names the
-attempt that it belongs to, so a worker that was frozen past its lease changes nothing.
+A lease is a `due_at` a few seconds ahead. If its worker dies, that time passes and the order is due
+again. Each lease raises `attempt`, which is the fencing token: every write names its attempt, so a
+worker that was frozen past its lease changes nothing here.
+
+The limit: such a worker can still make a remote call, so each of those must be idempotent.
 """
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection
 from datetime import timedelta
 from typing import Any
 
 import orjson
+from asyncpg import Record
 
 from shop.order.v1 import events_pb2, order_pb2
 from shop_chassis.batching import Coalescer
 from shop_chassis.database import Database
 from shop_chassis.events.outbox import Outbox
 from shop_order import rows
-from shop_order.domain import LeaseLost, Order, Quote, Rejection, Status
+from shop_order.domain import (
+    NEEDS_COMPENSATION,
+    LeaseLost,
+    Order,
+    Progress,
+    Quote,
+    Rejection,
+    Status,
+    sources,
+)
 
 LEASE = timedelta(seconds=5)
 
-# A step is one order's values for the columns of a statement's `step` table.
+Listener = Callable[[order_pb2.Order], None]
+# Orders that reach the same step together share one statement. Each is a row of its `step` table.
 Step = tuple[Order, dict[str, Any]]
 _FENCE = "WHERE orders.id = step.id AND orders.attempt = step.attempt"
 
 
-class Leases:
-    def __init__(
-        self, database: Database, outbox: Outbox, on_outcome: Callable[[order_pb2.Order], None]
-    ) -> None:
+class SagaRepository:
+    def __init__(self, database: Database, outbox: Outbox, on_decided: list[Listener]) -> None:
         self._database = database
         self._outbox = outbox
-        self._on_outcome = on_outcome
+        self._on_decided = on_decided
         self._quotes = Coalescer("postgres", self._write_quotes, batches=1)
-        self._outcomes = Coalescer("postgres", self._write_outcomes, batches=1)
-        self._endings = Coalescer("postgres", self._write_endings, batches=1)
+        self._decisions = Coalescer("postgres", self._write_decisions, batches=1)
+        self._compensations = Coalescer("postgres", self._write_compensations, batches=1)
         self._delays = Coalescer("postgres", self._write_delays, batches=1)
 
-    async def claim(self, most: int) -> list[Order]:
+    async def claim(self, limit: int) -> list[Order]:
         claimed = await self._database.write(
             "order.claim",
             """UPDATE orders SET due_at = now() + $2, attempt = attempt + 1
                WHERE id = ANY(ARRAY(SELECT id FROM orders WHERE due_at <= now()
                                     ORDER BY due_at LIMIT $1 FOR UPDATE SKIP LOCKED))
-               RETURNING id::text, attempt, status, date_part('epoch', now() - placed_at),
-                         skus, quantities, card, coupon, expected_total, total, reserved,
-                         traceparent""",
-            most,
+               RETURNING id::text, attempt, status,
+                         CASE WHEN reserved THEN 'RESERVED'
+                              WHEN total IS NOT NULL THEN 'QUOTED' ELSE 'ACCEPTED' END,
+                         date_part('epoch', now() - placed_at), skus, quantities,
+                         card, coupon, expected_total, total, traceparent""",
+            limit,
             LEASE,
         )
-        return [
-            Order(id_, attempt, Status(status), age, dict(zip(skus, counts, strict=True)), *rest)
-            for id_, attempt, status, age, skus, counts, *rest in claimed
-        ]
+        return [_leased(row) for row in claimed]
 
     async def renew(self, orders: Collection[Order]) -> None:
         await self._database.write(
@@ -67,23 +77,27 @@ class Leases:
         )
 
     async def store_quote(self, order: Order, quote: Quote) -> None:
-        _require(await self._quotes((order, {"quote": quote})))
-        order.total = quote.total
+        _require_lease(await self._quotes((order, {"quote": quote})))
+        order.total, order.progress = quote.total, Progress.QUOTED
 
     async def mark_paid(self, order: Order) -> None:
-        _require(await self._outcomes((order, {"status": Status.PAID})))
-        order.status = Status.PAID
+        await self._decide(order, Status.PAID)
 
     async def reject(self, order: Order, why: Rejection) -> None:
-        outcome = {"status": Status.REJECTED, "cause": why.cause, "message": str(why)}
-        _require(await self._outcomes((order, outcome)))
-        order.status = Status.REJECTED
+        await self._decide(order, Status.REJECTED, cause=why.cause, message=str(why))
 
     async def mark_compensated(self, order: Order) -> None:
-        _require(await self._endings((order, {})))
+        _require_lease(await self._compensations((order, {})))
 
     async def postpone(self, order: Order, seconds: float) -> None:
-        await self._delays((order, {"seconds": seconds, "reserved": order.reserved}))
+        """End the lease. RESERVED is stored only here: it just saves the next attempt a call."""
+        reserved = order.progress is Progress.RESERVED
+        await self._delays((order, {"seconds": seconds, "reserved": reserved}))
+
+    async def _decide(self, order: Order, status: Status, **rejection: str) -> None:
+        rules = {"sources": sources(status), "keep_lease": status in NEEDS_COMPENSATION}
+        _require_lease(await self._decisions((order, {"status": status, **rules, **rejection})))
+        order.status = status
 
     async def _write_quotes(self, steps: list[Step]) -> list[bool]:
         written = await self._database.write(
@@ -96,43 +110,45 @@ class Leases:
                 {_FENCE} AND total IS NULL RETURNING orders.id::text, orders.attempt""",
             _as_json(steps),
         )
-        return _which(steps, written)
+        return _were_written(steps, written)
 
-    async def _write_outcomes(self, steps: list[Step]) -> list[bool]:
-        """A paid order is done. A rejected one keeps its lease, to compensate."""
+    async def _write_decisions(self, steps: list[Step]) -> list[bool]:
+        """OrderPaid commits with the status. A rejection's event waits for its compensation."""
         async with self._outbox.transaction("order.decide") as (connection, events):
             written = await connection.fetch(
                 f"""UPDATE orders SET status = step.status,
                         rejection_cause = cause, rejection_message = message,
-                        due_at = CASE WHEN step.status = 'rejected' THEN due_at END
-                    FROM json_to_recordset($1)
-                        AS step (id uuid, attempt int, status text, cause text, message text)
-                    {_FENCE} AND orders.status = 'pending'
-                    RETURNING {rows.SHOWN}, traceparent, orders.attempt""",
+                        due_at = CASE WHEN keep_lease THEN due_at END
+                    FROM json_to_recordset($1) AS step (
+                        id uuid, attempt int, status text, sources text[], keep_lease boolean,
+                        cause text, message text)
+                    {_FENCE} AND orders.status = ANY(sources)
+                    RETURNING {rows.COLUMNS}, traceparent, orders.attempt""",
                 _as_json(steps),
             )
-            decided = [rows.show(row) for row in written]
+            decided = [rows.order(row) for row in written]
             for row, order in zip(written, decided, strict=True):
                 if order.status == Status.PAID:
                     events.add(events_pb2.OrderPaid(order=order), row["traceparent"])
         for order in decided:
-            self._on_outcome(order)
-        return _which(steps, written)
+            for listener in self._on_decided:
+                listener(order)
+        return _were_written(steps, written)
 
-    async def _write_endings(self, steps: list[Step]) -> list[bool]:
+    async def _write_compensations(self, steps: list[Step]) -> list[bool]:
         async with self._outbox.transaction("order.compensated") as (connection, events):
             written = await connection.fetch(
                 f"""UPDATE orders SET due_at = NULL
                     FROM json_to_recordset($1) AS step (id uuid, attempt int)
                     {_FENCE} AND due_at IS NOT NULL
-                    RETURNING {rows.SHOWN}, traceparent, orders.attempt""",
+                    RETURNING {rows.COLUMNS}, traceparent, orders.attempt""",
                 _as_json(steps),
             )
             for row in written:
-                order = rows.show(row)
+                order = rows.order(row)
                 kind = events_pb2.OrderRefunded if order.refunded else events_pb2.OrderRejected
                 events.add(kind(order=order), row["traceparent"])
-        return _which(steps, written)
+        return _were_written(steps, written)
 
     async def _write_delays(self, steps: list[Step]) -> list[bool]:
         written = await self._database.write(
@@ -144,7 +160,13 @@ class Leases:
                 {_FENCE} AND due_at IS NOT NULL RETURNING orders.id::text, orders.attempt""",
             _as_json(steps),
         )
-        return _which(steps, written)
+        return _were_written(steps, written)
+
+
+def _leased(row: Record) -> Order:
+    order_id, attempt, status, progress, age, skus, quantities, *rest = row
+    units = dict(zip(skus, quantities, strict=True))
+    return Order(order_id, attempt, Status(status), Progress[progress], age, units, *rest)
 
 
 def _as_json(steps: list[Step]) -> str:
@@ -152,11 +174,11 @@ def _as_json(steps: list[Step]) -> str:
     return orjson.dumps(table).decode()
 
 
-def _which(steps: list[Step], written: Sequence[Any]) -> list[bool]:
+def _were_written(steps: list[Step], written: list[Record]) -> list[bool]:
     done = {(row["id"], row["attempt"]) for row in written}
     return [(order.id, order.attempt) in done for order, _ in steps]
 
 
-def _require(written: bool) -> None:
+def _require_lease(written: bool) -> None:
     if not written:
         raise LeaseLost

@@ -1,26 +1,25 @@
-"""The saga's remote steps. Each reads as a call for one order, and travels in a batch."""
-
-import asyncio
-from collections.abc import Callable
+"""Clients for the saga's remote steps. Calls for different orders share a batch RPC."""
 
 from shop.inventory.v1.inventory_pb2 import Reservation, ReservationResult
 from shop.payment.v1 import payment_pb2
 from shop.pricing.v2.pricing_pb2 import Basket, OrderBasket, QuoteResult
+from shop_chassis import long_poll
 from shop_chassis.calls.rpc import RpcClient
 from shop_chassis.errors import Unavailable
 from shop_order.domain import Charge, Order, OutOfStock, Quote, Rejection
+from shop_order.sold_out import SoldOutCache
 
-# Seconds between asking after a slow charge. When they run out, a later attempt takes over.
-FOLLOW_UPS = (0.02, 0.05, 0.1, 0.2, 0.4, *[0.5] * 16)
+# Seconds. This outlasts payment's timeout on the provider. After it, a later attempt takes over.
+POLL_CHARGE_FOR = 10
 
 _CHARGES: dict[int, Charge] = {
-    payment_pb2.PAYMENT_STATUS_SUCCEEDED: Charge.TAKEN,
+    payment_pb2.PAYMENT_STATUS_SUCCEEDED: Charge.SUCCEEDED,
     payment_pb2.PAYMENT_STATUS_DECLINED: Charge.DECLINED,
-    payment_pb2.PAYMENT_STATUS_VOIDED: Charge.BARRED,
+    payment_pb2.PAYMENT_STATUS_VOIDED: Charge.VOIDED,
 }
 
 
-class Pricing:
+class PricingClient:
     def __init__(self, v1: RpcClient, v2: RpcClient) -> None:
         self._quote = v2.plural("QuoteOrders", OrderBasket, QuoteResult)
         self._release = v1.plural("ReleaseCoupons", str, str)
@@ -47,16 +46,16 @@ class Pricing:
         await self._release(order.id)
 
 
-class Inventory:
-    def __init__(self, client: RpcClient, on_sold_out: Callable[[str], None]) -> None:
+class InventoryClient:
+    def __init__(self, client: RpcClient, sold_out: SoldOutCache) -> None:
         self._reserve = client.plural("Reserve", Reservation, ReservationResult)
         self._release = client.plural("Release", str, str)
-        self._on_sold_out = on_sold_out
+        self._sold_out = sold_out
 
     async def reserve(self, order: Order) -> None:
         result = await self._reserve(Reservation(order_id=order.id, units=order.units))
         if result.sold_out:
-            self._on_sold_out(result.short_sku)
+            self._sold_out.add(result.short_sku)
         if not result.held:
             raise OutOfStock(result.short_sku)
 
@@ -64,7 +63,7 @@ class Inventory:
         await self._release(order.id)
 
 
-class Payment:
+class PaymentClient:
     def __init__(self, client: RpcClient) -> None:
         self._charge = client.plural("Charge", payment_pb2.NewCharge, int)
         self._void = client.plural("Void", str, int)
@@ -80,11 +79,13 @@ class Payment:
         )
         status = await self._charge(charge)
         charge.asked_before = True
-        for pause in FOLLOW_UPS:
-            if status != payment_pb2.PAYMENT_STATUS_PROCESSING:
-                break
-            await asyncio.sleep(pause)
-            status = await self._charge(charge)
+        status = await long_poll.poll(
+            status,
+            lambda: self._charge(charge),
+            is_pending=lambda status: status == payment_pb2.PAYMENT_STATUS_PROCESSING,
+            backoff=(0.025, 0.5),
+            within=POLL_CHARGE_FOR,
+        )
         return _definite(status)
 
     async def void(self, order: Order) -> Charge:
