@@ -9,6 +9,16 @@ class Status(StrEnum):
     REFUNDED = "refunded"
 
 
+class Undecided(StrEnum):
+    """Answers that are never stored. Money may have moved, so the caller must ask again."""
+
+    PROCESSING = "processing"
+    UNKNOWN = "unknown"
+
+
+Answer = Status | Undecided
+
+
 @dataclass(frozen=True, slots=True)
 class Payment:
     order_id: str

@@ -1,4 +1,4 @@
-"""SQL, for one payment at a time. Calls made together share a statement."""
+"""SQL. Each call is for one payment, and calls made together are coalesced into a statement."""
 
 from shop_chassis.batching import Coalescer
 from shop_chassis.database import Database
