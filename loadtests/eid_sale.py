@@ -1,10 +1,10 @@
 """The Eid sale: 80 orders a second, then 600 a second for 10 s, then 80 again."""
 
-from kit.plan import Plan, Stage
-from kit.shopper import Shopper
-from kit.tally import Outcome
+from harness.shape import Shape, Stage
+from harness.shopper import Shopper
+from harness.stats import Outcome
 
-CALM = 80 / 600  # of the peak
+BASE_RATE = 80 / 600  # of the peak
 
 
 class Buyer(Shopper):
@@ -12,13 +12,13 @@ class Buyer(Shopper):
         return self.buy(due)
 
 
-class EidSale(Plan):
+class EidSale(Shape):
     rate, seconds = 600, 40
     max_p99_ms = 3000  # an order that has to queue is answered "pending" after 2 s
 
     def stages(self, rate: int, seconds: int) -> list[Stage]:
         return [
-            Stage("before", rate * CALM, seconds / 4),
+            Stage("before", rate * BASE_RATE, seconds / 4),
             Stage("the sale", rate, seconds / 4),
-            Stage("after", rate * CALM, seconds / 2),
+            Stage("after", rate * BASE_RATE, seconds / 2),
         ]

@@ -3,34 +3,34 @@
 import random
 from collections.abc import Iterator
 
-from kit.plan import Plan, Stage
-from kit.shelves import shelves
-from kit.shopper import Shopper
-from kit.tally import Outcome, Stretch
+from harness.catalog import catalog
+from harness.shape import Shape, Stage
+from harness.shopper import Shopper
+from harness.stats import Outcome, Window
 
 
-class BargainHunter(Shopper):
+class FlashSaleShopper(Shopper):
     refreshes = 3
 
     def arrive(self, due: float) -> Outcome:
         if random.random() < 0.25:
-            return self.view(due, f"/products/{shelves.rarity}", "/products/{sku}")
-        return self.buy(due, [shelves.rarity])
+            return self.view(due, f"/products/{catalog.flash_sku}", "/products/{sku}")
+        return self.buy(due, [catalog.flash_sku])
 
 
-class FlashSale(Plan):
+class FlashSale(Shape):
     rate, seconds = 300, 15
     max_p99_ms = 3000
-    rare_units = 500
+    flash_units = 500
 
     def stages(self, rate: int, seconds: int) -> list[Stage]:
         return [Stage("flash sale", rate, seconds)]
 
-    def findings(self, stages: list[tuple[str, Stretch]], whole: Stretch) -> list[str]:
+    def findings(self, stages: list[tuple[str, Window]], whole: Window) -> list[str]:
         paid, too_late = whole.counts["paid"], whole.counts[Outcome.SOLD_OUT]
-        return [f'{shelves.rarity}: {paid:,} were told "paid", and {too_late:,} "out of stock".']
+        return [f'{catalog.flash_sku}: {paid:,} were told "paid", and {too_late:,} "out of stock".']
 
-    def misses(self, stages: list[tuple[str, Stretch]], whole: Stretch) -> Iterator[str]:
-        yield from super().misses(stages, whole)
-        if self.options.staff_password and whole.counts["paid"] > self.rare_units:
-            yield f"{whole.counts['paid']:,} were sold, of {self.rare_units:,} in stock"
+    def missed_thresholds(self, stages: list[tuple[str, Window]], whole: Window) -> Iterator[str]:
+        yield from super().missed_thresholds(stages, whole)
+        if self.options.staff_password and whole.counts["paid"] > self.flash_units:
+            yield f"{whole.counts['paid']:,} were sold, of {self.flash_units:,} in stock"

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from kit.plan import Plan, Stage
-from kit.shopper import Shopper
-from kit.tally import Outcome, Stretch
+from harness.shape import Shape, Stage
+from harness.shopper import Shopper
+from harness.stats import Outcome, Window
 
 STEPS = 20
 
 
 class EverydayShopper(Shopper):
     def arrive(self, due: float) -> Outcome:
-        return self.shop_around(due)
+        return self.everyday_mix(due)
 
 
-class Ramp(Plan):
+class Ramp(Shape):
     rate, seconds = 3000, 100
 
     def stages(self, rate: int, seconds: int) -> list[Stage]:
@@ -22,19 +22,21 @@ class Ramp(Plan):
         rates = (round(rate * step / steps) for step in range(1, steps + 1))
         return [Stage(f"{each:,}/s", each, seconds / steps) for each in rates]
 
-    def has_seen_enough(self) -> bool:
-        # The last two steps may still have answers on their way.
-        return not all(self._held(stretch) for _, stretch in self.stretches()[-3:-2])
+    def should_stop(self) -> bool:
+        # The last two steps may still have requests in flight.
+        return not all(self._held(window) for _, window in self.windows()[-3:-2])
 
-    def findings(self, stages: list[tuple[str, Stretch]], whole: Stretch) -> list[str]:
-        for step, (name, stretch) in enumerate(stages):
-            if not self._held(stretch):
+    def findings(self, stages: list[tuple[str, Window]], whole: Window) -> list[str]:
+        for step, (name, window) in enumerate(stages):
+            if not self._held(window):
                 return [f"It held {stages[step - 1][0]}, and broke at {name}."] if step else []
         return ["It held every step. Try a higher rate."]
 
-    def misses(self, stages: list[tuple[str, Stretch]], whole: Stretch) -> Iterator[str]:
+    def missed_thresholds(self, stages: list[tuple[str, Window]], whole: Window) -> Iterator[str]:
         name, first = stages[0]
-        return (f"at the first step, {name}, {miss}" for miss in super().misses([], first))
+        return (
+            f"at the first step, {name}, {miss}" for miss in super().missed_thresholds([], first)
+        )
 
-    def _held(self, stretch: Stretch) -> bool:
-        return not any(super().misses([], stretch))
+    def _held(self, window: Window) -> bool:
+        return not any(super().missed_thresholds([], window))

@@ -1,18 +1,18 @@
 """An ordinary day: most shoppers browse, a few buy, and all refresh a page that is slow."""
 
-from kit.plan import Plan, Stage
-from kit.shopper import Shopper
-from kit.tally import Outcome
+from harness.shape import Shape, Stage
+from harness.shopper import Shopper
+from harness.stats import Outcome
 
 
 class EverydayShopper(Shopper):
     refreshes = 3
 
     def arrive(self, due: float) -> Outcome:
-        return self.shop_around(due)
+        return self.everyday_mix(due)
 
 
-class Steady(Plan):
+class Steady(Shape):
     rate, seconds = 50, 300
 
     def stages(self, rate: int, seconds: int) -> list[Stage]:

@@ -16,8 +16,8 @@ Span = dict[str, Any]  # as the lab's /api/traces/ID gives it
 @dataclass
 class Step:
     name: str
-    part: str  # that does the work
-    is_call: bool  # and not the request itself, or queued work being picked up
+    part: str  # the part that does the work
+    is_call: bool  # false for the request itself, and for queued work
     steps: list["Step"] = field(default_factory=list)
 
     def walk(self, *, queued: bool = True) -> Iterator["Step"]:
@@ -41,7 +41,7 @@ class Step:
 
 
 def read(spans: list[Span]) -> Step | None:
-    """None unless the trace is in one piece."""
+    """The trace as a tree, or None if some spans are missing."""
     ids = {span["id"] for span in spans}
     below: defaultdict[str | None, list[Span]] = defaultdict(list)
     for span in spans:

@@ -1,7 +1,7 @@
 """From daily users to requests, SQL, connections, storage and instances, at measured costs.
 
 The costs are those of a saturated shop, where batches are full. A quiet shop pays more for each
-request, and has the room to.
+request, but has CPU to spare.
 """
 
 import math
@@ -16,7 +16,7 @@ LEAST_REPLICAS = 2  # so that one can be lost or rolled
 
 
 @dataclass(frozen=True)
-class Habits:
+class Usage:
     requests_per_user: float = 50  # a day
     orders_per_user: float = 0.1
     peak_factor: float = 3  # the busiest hour against the day's average
@@ -34,11 +34,11 @@ class Plan:
     instances: dict[str, int]
 
 
-def plan(daily_users: int, habits: Habits, bench: dict[str, Any], pool_size: int) -> Plan:
-    # A real shop's caches are somewhere between cold and warm, so plan for the dearer.
+def plan(daily_users: int, usage: Usage, bench: dict[str, Any], pool_size: int) -> Plan:
+    # A real shop's caches are somewhere between cold and warm, so plan for the costlier, cold.
     page, order = bench["works"]["browse_cold"], bench["works"]["paid_orders"]
-    requests = daily_users * habits.requests_per_user / DAY * habits.peak_factor
-    orders = daily_users * habits.orders_per_user / DAY * habits.peak_factor
+    requests = daily_users * usage.requests_per_user / DAY * usage.peak_factor
+    orders = daily_users * usage.orders_per_user / DAY * usage.peak_factor
 
     def at_peak(for_a_page: float, for_an_order: float) -> float:
         return (requests - orders) * for_a_page + orders * for_an_order
@@ -47,7 +47,7 @@ def plan(daily_users: int, habits: Habits, bench: dict[str, Any], pool_size: int
     cores = {
         name: at_peak(cost, order["cpu_ms_by_part"][name]) / 1000
         for name, cost in page["cpu_ms_by_part"].items()
-        if name not in ("lab", "provider", "mail")  # no part of a real shop
+        if name not in ("lab", "provider", "mail")  # a real shop does not run these
     }
     instances = {
         name: max(LEAST_REPLICAS, math.ceil(needed / BUSY))
@@ -61,7 +61,7 @@ def plan(daily_users: int, habits: Habits, bench: dict[str, Any], pool_size: int
         # Little's law: the number in use is the rate times the time for which each is held.
         at_peak(page["sql_ms"], order["sql_ms"]) / 1000,
         pool_size * sum(count for name, count in instances.items() if parts[name].has_schema),
-        daily_users * habits.orders_per_user * 365 * order["more"]["bytes_each"] / 1e9,
+        daily_users * usage.orders_per_user * 365 * order["more"]["bytes_each"] / 1e9,
         cores,
         instances,
     )

@@ -13,12 +13,10 @@ from collections import defaultdict
 from pathlib import Path
 from time import monotonic
 
-import asyncpg
-
 from shop_lab.bench import data
+from shop_lab.postgres import connected
 from shop_lab.throwaway import throwaway_stack
-from shop_ops import policies
-from tests.bench.rounds import Rounds
+from tests.bench.every_route import EveryRoute
 from tests.clients import PASSWORD, Shopper
 
 PRODUCTS, ORDERS, REVIEWS, LINES = 100_000, 5_000_000, 10_000, 100
@@ -64,9 +62,8 @@ def import_products(commands, count):
 async def execute(stack, script, **values):
     for name, value in values.items():
         script = script.replace(f":{name}", str(value))
-    connection = await asyncpg.connect(stack.database_url("postgres"))
-    await connection.execute(script)
-    await connection.close()
+    async with connected(stack, "postgres") as connection:
+        await connection.execute(script)
 
 
 def grow(stack, commands, regular):
@@ -86,13 +83,13 @@ def grow(stack, commands, regular):
 
 
 def measure(stack, commands, regular, skus, lines):
-    stack.control.use_policy(policies.changed(policies.default(), UNCACHED))
-    rounds = Rounds(stack, regular)
+    stack.control.change_policy(UNCACHED)
+    routes = EveryRoute(stack, regular)
     for _ in range(ROUNDS):
-        rounds.go(skus, lines, reviewed="BENCH-0")
+        routes.visit(skus, lines, reviewed="BENCH-0")
     for line in COMMANDS:
         commands.run(line)
-    return rounds.ms
+    return routes.ms
 
 
 def main():

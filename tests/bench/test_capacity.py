@@ -3,7 +3,7 @@ import json
 import pytest
 
 from shop_lab.bench.run import Target
-from shop_lab.capacity import Habits, plan
+from shop_lab.capacity import Usage, plan
 from shop_ops.home import Home
 from tests.clients import shop_command
 
@@ -21,7 +21,7 @@ COSTS = {
 
 
 def test_a_million_daily_users():
-    needs = plan(1_000_000, Habits(), COSTS, pool_size=5)
+    needs = plan(1_000_000, Usage(), COSTS, pool_size=5)
     assert round(needs.peak_requests) == 1736
     assert round(needs.peak_sql) == 868
     assert needs.busy_connections == pytest.approx(1736 * 0.002, abs=0.01)

@@ -4,7 +4,7 @@ from tests.chaos.load import Crowd
 
 
 @pytest.fixture
-async def crowd(breakable):
-    crowd = await Crowd(breakable).gather()
-    yield crowd
-    crowd.client.close()
+async def shoppers(breakable):
+    shoppers = await Crowd(breakable).gather()
+    yield shoppers
+    shoppers.client.close()

@@ -4,12 +4,12 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
-import asyncpg
-import httpx
-
 from shop_chassis.faults import Fault
-from shop_lab.traffic.client import Client
-from shop_lab.traffic.pacing import at_rate
+from shop_lab import faults
+from shop_lab.postgres import connected
+from shop_lab.traffic.client import get_each
+from shop_lab.traffic.pacing import open_loop
+from shop_lab.traffic.scraping import scrape, total
 from shop_lab.traffic.shoppers import API, Shoppers
 from shop_ops.audit import audit
 
@@ -33,46 +33,44 @@ class Crowd(Shoppers):
         self._verified = 0
 
     async def gather(self, products=12):
-        """Open every page at each gateway, so that all are "pages seen before"."""
+        """Open every page at each gateway, so that the cache can serve them in an outage."""
         await self.arrive(guests=100)
-        self.skus, self._words = self.skus[:products], self._words[:4]
+        self.skus, self.words = self.skus[:products], self.words[:4]
         paths = ["/", *(f"/products/{sku}" for sku in self.skus)]
-        paths += [f"/categories/{slug}" for slug in self._categories]
-        paths += [f"/search?q={word}" for word in self._words]
+        paths += [f"/categories/{slug}" for slug in self.categories]
+        paths += [f"/search?q={word}" for word in self.words]
         for gateway in self.stack.instances.find("gateway"):
-            client = Client(gateway.probe_url)
-            for path in paths:
-                assert (await client.send("GET", path)).status == 200
-            client.close()
+            assert await get_each(gateway.probe_url, paths) == {200}
         return self
 
-    async def cancel(self, due):
+    async def cancel(self):
         attempt = self.random.choice(self.attempts[-50:]) if self.attempts else None
         if attempt and attempt.status == 201 and attempt.order_id not in self.cancelled:
             self.cancelled[attempt.order_id] = 0
             path = f"{API}/orders/{attempt.order_id}/cancel"
-            reply = await self.client.send("POST", path, None, attempt.token)
-            self.cancelled[attempt.order_id] = self.recorder.add("cancel", due, reply).status
+            reply = await self.send("cancel", path, attempt.token, "POST")
+            self.cancelled[attempt.order_id] = reply.status
+            return reply
 
     @asynccontextmanager
     async def doing(self, action, rate):
         stop = asyncio.Event()
-        running = asyncio.create_task(at_rate(rate, 3600, action, stop))
+        running = asyncio.create_task(open_loop(action, self.recorder, rate, 3600, stop=stop))
         try:
             yield
         finally:
             stop.set()
             await running
 
-    async def until_calm(self, since, within=30, calm=1.5):
+    async def until_recovered(self, since, within=30, normal_for=1.5):
         """Returns the seconds from `since` to the last request that was not answered normally."""
         while True:
             await asyncio.sleep(0.25)
             samples = self.recorder.select(since=since)
             odd = [s for s in samples if s.status not in (200, 201) or s.degraded]
             last = max((s.due for s in odd), default=since)
-            # A checkout that ends as pending is recorded only when it has waited its time.
-            if time.monotonic() - last > calm + 2.1:
+            # A checkout that ends as pending is recorded only after the gateway's 2 s wait.
+            if time.monotonic() - last > normal_for + 2.1:
                 return last - since
             assert last - since < within, f"still not normal: {odd[-3:]}"
 
@@ -84,10 +82,9 @@ class Crowd(Shoppers):
         report = await audit(self.stack.database_url(), wait=backlog_within)
         assert report.ok, report
 
-        connection = await asyncpg.connect(self.stack.database_url())
         sql = 'SELECT *, id::text AS order_id FROM "order".orders WHERE idempotency_key = ANY($1)'
-        rows = await connection.fetch(sql, [each.key for each in attempts])
-        await connection.close()
+        async with connected(self.stack) as connection:
+            rows = await connection.fetch(sql, [each.key for each in attempts])
         orders = {row["idempotency_key"]: row for row in rows}
         assert len(orders) == len(rows)
         for attempt in attempts:
@@ -115,7 +112,7 @@ class Crowd(Shoppers):
 
 
 async def inject(stack, target, **fault):
-    await asyncio.to_thread(stack.inject, Fault(target=target, since=time.time(), **fault))
+    await asyncio.to_thread(faults.inject, stack, Fault(target=target, since=time.time(), **fault))
 
 
 def pids(stack):
@@ -124,10 +121,5 @@ def pids(stack):
 
 async def metric(stack, part, name, **labels):
     """The sum over a part's instances of the samples with these labels."""
-    total = 0
-    async with httpx.AsyncClient(verify=False) as web:
-        for instance in await asyncio.to_thread(stack.instances.find, part):
-            for sample, has, value in (await web.get(instance.probe_url + "/metrics.json")).json():
-                if sample == name and labels.items() <= has.items():
-                    total += value
-    return total
+    instances = await asyncio.to_thread(stack.instances.find, part)
+    return sum([total(await scrape(each.probe_url), name, labels) for each in instances])

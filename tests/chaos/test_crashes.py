@@ -61,17 +61,19 @@ CASES = [
 
 
 @pytest.mark.parametrize(("part", "step", "expiring"), CASES)
-async def test_a_crash_on_either_side_loses_nothing(breakable, staff, crowd, part, step, expiring):
+async def test_a_crash_on_either_side_loses_nothing(
+    breakable, staff, shoppers, part, step, expiring
+):
     stack, name, coupon = breakable, f"{part}-1", unique("CRASH").upper()
     staff.put(f"/staff/coupons/{coupon}", json={"percent_off": 5}).raise_for_status()
-    crowd.cards = ["tok_ok"] * 6 + ["tok_declined", "tok_lost_reply"]
+    shoppers.cards = ["tok_ok"] * 6 + ["tok_declined", "tok_lost_reply"]
     if expiring:  # a lost reply now leaves the order to a later attempt, which finds it too old
         changes = {"queue.expire_after": "100ms", "calls.payment.provider.attempts": 1}
         await asyncio.to_thread(stack.control.change_policy, changes)
-    with_coupon = partial(crowd.checkout, coupon=coupon)
-    load = crowd.mix({crowd.shopping(): 6, with_coupon: 3, crowd.cancel: 2})
+    with_coupon = partial(shoppers.checkout, coupon=coupon)
+    load = shoppers.mix({shoppers.shopping(): 6, with_coupon: 3, shoppers.cancel: 2})
 
-    async with crowd.doing(load, 80):
+    async with shoppers.doing(load, 80):
         for side in "before", "after":
             alive = pids(stack)[name]
             await inject(stack, name, crash_at=f"{side}:{step}")
@@ -80,7 +82,7 @@ async def test_a_crash_on_either_side_loses_nothing(breakable, staff, crowd, par
             await asyncio.to_thread(waiting.until_ready, stack.runtime, [name])
             assert any(f'"at":"{side}:{step}"' in line for line in stack.runtime.logs([name], 200))
 
-    orders = await crowd.verify()
+    orders = await shoppers.verify()
     causes = {order["rejection_cause"] for order in orders}
     assert causes <= {None, "card-declined", "order-expired" if expiring else None}
     assert any(order["status"] == "paid" for order in orders)

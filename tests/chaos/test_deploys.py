@@ -18,42 +18,41 @@ ROLLED = [
 ]
 
 
-def failures(crowd, *kinds):
-    return [s for s in crowd.recorder.select(*kinds) if not s.answered or s.degraded]
+def failures(shoppers, *kinds):
+    return [s for s in shoppers.recorder.select(*kinds) if not s.answered or s.degraded]
 
 
-def everything(crowd):
+def everything(shoppers):
     """Load that reaches every service."""
 
-    async def inbox(due):
-        await crowd.get("inbox", "/api/v1/notifications", due, crowd.next_token())
+    async def inbox():
+        return await shoppers.send("inbox", "/api/v1/notifications", shoppers.next_token())
 
-    async def reset(due):
+    async def reset():
         body = {"email": f"{unique('nobody')}@example.com"}  # resets for one address are throttled
-        reply = await crowd.client.send("POST", "/api/v1/password-resets", body)
-        crowd.recorder.add("reset", due, reply)
+        return await shoppers.send("reset", "/api/v1/password-resets", method="POST", body=body)
 
-    return crowd.mix({crowd.shopping(): 18, inbox: 1, reset: 1})
+    return shoppers.mix({shoppers.shopping(): 18, inbox: 1, reset: 1})
 
 
 @pytest.mark.parametrize("part", ROLLED)
-async def test_a_roll_fails_no_request(breakable, crowd, part):
+async def test_a_roll_fails_no_request(breakable, shoppers, part):
     before = pids(breakable)
-    async with crowd.doing(everything(crowd), 100):
+    async with shoppers.doing(everything(shoppers), 100):
         await asyncio.to_thread(breakable.instances.roll, part)
         await asyncio.sleep(1)
-    await crowd.verify()
-    print(f"\n{part}: {crowd.recorder.figures()}")
-    assert failures(crowd) == []
+    await shoppers.verify()
+    print(f"\n{part}: {shoppers.recorder.summary()}")
+    assert failures(shoppers) == []
     replaced = {name for name, pid in pids(breakable).items() if pid != before[name]}
     assert replaced == {each.name for each in breakable.instances.find(part)}
 
 
 @pytest.mark.parametrize("part", ["catalog", "pricing", "inventory", "review", "order", "gateway"])
-async def test_killing_one_of_two_replicas_fails_no_read(breakable, crowd, part):
+async def test_killing_one_of_two_replicas_fails_no_read(breakable, shoppers, part):
     await asyncio.to_thread(breakable.instances.scale, part, 2)
     try:
-        async with crowd.doing(crowd.shopping(), 150):
+        async with shoppers.doing(shoppers.shopping(), 150):
             await asyncio.sleep(2)
             assert await metric(breakable, f"{part}-2", "shop_requests_total") > 0
             await asyncio.to_thread(breakable.instances.kill, f"{part}-1")
@@ -61,15 +60,15 @@ async def test_killing_one_of_two_replicas_fails_no_read(breakable, crowd, part)
     finally:
         await asyncio.to_thread(breakable.instances.start, part)
         await asyncio.to_thread(breakable.instances.scale, part, topology.parts()[part].replicas)
-    await crowd.verify()
-    assert [each for each in failures(crowd) if each.kind != "checkout"] == []
+    await shoppers.verify()
+    assert [each for each in failures(shoppers) if each.kind != "checkout"] == []
 
 
-async def test_a_drained_replica_gets_no_calls_until_it_is_started(breakable, crowd):
+async def test_a_drained_replica_gets_no_calls_until_it_is_started(breakable, shoppers):
     async def served():
         return await metric(breakable, "gateway-1", "shop_requests_total")
 
-    async with crowd.doing(crowd.shopping(), 100):
+    async with shoppers.doing(shoppers.shopping(), 100):
         await asyncio.to_thread(breakable.instances.drain, "gateway-1")
         await asyncio.sleep(1)
         drained = await served()
@@ -78,7 +77,7 @@ async def test_a_drained_replica_gets_no_calls_until_it_is_started(breakable, cr
         await asyncio.to_thread(breakable.instances.start, "gateway-1")
         await asyncio.sleep(1)
         assert await served() > drained
-    assert failures(crowd) == []
+    assert failures(shoppers) == []
 
 
 @pytest.fixture
@@ -94,15 +93,15 @@ def pricing_rules(breakable, tmp_path):
     breakable.up(port=0)
 
 
-async def test_pricing_is_deployed_alone_and_rolled_back(breakable, pricing_rules, crowd, staff):
+async def test_pricing_is_deployed_alone_and_rolled_back(breakable, pricing_rules, shoppers, staff):
     sku, original, before = staff.new_product(100_00), pricing_rules.read_text(), pids(breakable)
     totals = []
-    async with crowd.doing(crowd.shopping(), 100):
+    async with shoppers.doing(shoppers.shopping(), 100):
         for source in original.replace("VAT_PERCENT = 10", "VAT_PERCENT = 15"), original:
             pricing_rules.write_text(source)
             await asyncio.to_thread(breakable.instances.roll, "pricing")
             totals.append((await asyncio.to_thread(staff.buy, {sku: 1}))["total_minor"])
-    await crowd.verify()
+    await shoppers.verify()
     assert totals == [175_00, 170_00]
-    assert failures(crowd) == []
+    assert failures(shoppers) == []
     assert {name for name, pid in pids(breakable).items() if pid != before[name]} == {"pricing-1"}

@@ -6,7 +6,7 @@ from time import monotonic
 import httpx
 import pytest
 
-from shop_lab.traffic.samples import Figures
+from shop_lab.traffic.samples import Summary
 from shop_lab.traffic.shoppers import PAGES
 from shop_ops.runtime import waiting
 from tests.chaos.load import inject, pids
@@ -54,11 +54,11 @@ CASES = [
 
 
 @pytest.mark.parametrize(("part", "how"), CASES)
-async def test_the_shop_answers_as_its_table_says(breakable, crowd, part, how):
+async def test_the_shop_answers_as_its_table_says(breakable, shoppers, part, how):
     stack, before = breakable, pids(breakable)
-    load = crowd.mix({crowd.shopping(): 9, crowd.product_json: 1})
+    load = shoppers.mix({shoppers.shopping(): 9, shoppers.product_json: 1})
     with Shopper(stack, **stack.staff()) as signed_in:
-        async with crowd.doing(load, RATE):
+        async with shoppers.doing(load, RATE):
             await asyncio.sleep(0.5)
             if how == "slow":
                 await inject(stack, part, delay=5)
@@ -70,29 +70,29 @@ async def test_the_shop_answers_as_its_table_says(breakable, crowd, part, how):
             await asyncio.sleep(OUTAGE)
             await asyncio.to_thread(check_the_rest, stack, part, signed_in)
 
-            mending = monotonic()
+            restoring = monotonic()
             if how == "slow":
                 stack.control.switches.clear_faults()
             await asyncio.to_thread(stack.instances.start, part)
             ready = monotonic()
-            recovery = await crowd.until_calm(since=ready)
-    await crowd.verify(backlog_within=30 - (monotonic() - ready))
+            recovery = await shoppers.until_recovered(since=ready)
+    await shoppers.verify(backlog_within=30 - (monotonic() - ready))
     backlog = monotonic() - ready
 
-    record = crowd.recorder
-    pages, checkouts = record.figures(*PAGES), record.figures("checkout")
+    record = shoppers.recorder
+    pages, checkouts = record.summary(*PAGES), record.summary("checkout")
     print(
         f"\n| {part} | {how} | {pages.slowest_ms:.0f} | {checkouts.slowest_ms:.0f} "
         f"| {recovery:.1f} | {backlog:.1f} |"
     )
     for kind, expected in (NORMAL | EXPECTED[part]).items():
         # A request that is still waiting when the part comes back may get either answer.
-        samples = record.select(kind, since=broken + NOTICED_AFTER, until=mending)
-        samples = [s for s in samples if s.due + s.seconds < mending]
+        samples = record.select(kind, since=broken + NOTICED_AFTER, until=restoring)
+        samples = [s for s in samples if s.due + s.seconds < restoring]
         answers = {(s.status, s.degraded) for s in samples}
         if (part, how, kind) == ("gateway-1", "slow", "checkout"):
             answers.discard(TRY_AGAIN)  # the edge never sends a POST twice
-        assert answers == {expected}, (kind, Figures.of(samples))
+        assert answers == {expected}, (kind, Summary.of(samples))
     assert pages.answered == pages.count
     assert pages.slowest_ms < 1000
     assert checkouts.slowest_ms < 3000

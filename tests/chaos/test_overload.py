@@ -15,14 +15,14 @@ import psutil
 import pytest
 
 from shop_lab.bench.meter import Meter
-from shop_lab.traffic.pacing import at_rate, flat_out
-from shop_lab.traffic.samples import Figures
+from shop_lab.traffic.pacing import closed_loop, open_loop
+from shop_lab.traffic.samples import Summary
 from shop_ops import project
 from shop_ops.runtime.local.processes import family
 
 pytestmark = pytest.mark.long
 
-STRETCH = 10  # seconds
+INTERVAL = 10  # seconds
 IN_TIME = 1.0
 COSTS = json.loads((project.ROOT / "deploy/bench.json").read_bytes())["works"]
 
@@ -50,7 +50,7 @@ def one_core(breakable):
 
 
 def goodput(samples, seconds):
-    """Whole answers in time, a second: as a count, and as the CPU that such answers are worth.
+    """Complete answers in time, a second: as a count, and weighted by their usual CPU cost.
 
     A checkout is never shed for a page and costs several, so more of them lower the count.
     """
@@ -59,42 +59,46 @@ def goodput(samples, seconds):
     return len(good) / seconds, work / seconds
 
 
-async def find_peak(crowd, load):
+async def find_peak(shoppers, load):
     peaks = []
     for connections in 30, 100:
         began = monotonic()
-        await flat_out(connections, STRETCH / 2, load)
-        peaks.append(goodput(crowd.recorder.select(since=began), monotonic() - began))
+        await closed_loop(load, shoppers.recorder, connections, INTERVAL / 2)
+        peaks.append(goodput(shoppers.recorder.select(since=began), monotonic() - began))
     return max(peaks)
 
 
-async def flood(stack, crowd, rate, load):
-    """Returns the samples, and the megabytes at the end of each stretch."""
+async def flood(stack, shoppers, rate, load):
+    """Returns the samples, and the megabytes at the end of each interval."""
     meter = Meter({each.name: [each.pid] for each in stack.runtime.instances()})
     began, megabytes = monotonic(), []
     gc.disable()  # a collection would hold up the generator, and be timed as the shop's delay
-    offering = asyncio.create_task(at_rate(rate, 4 * STRETCH, load))
+    offering = asyncio.create_task(open_loop(load, shoppers.recorder, rate, 4 * INTERVAL))
     for _ in range(4):
-        await asyncio.sleep(STRETCH - 1)
+        await asyncio.sleep(INTERVAL - 1)
         megabytes.append(await asyncio.to_thread(meter.megabytes))
     await offering
     gc.enable()
-    return crowd.recorder.select(since=began), megabytes
+    return shoppers.recorder.select(since=began), megabytes
 
 
 @pytest.mark.parametrize("more_of", ["pages", "everything"])
-async def test_goodput_holds_at_three_times_capacity(breakable, crowd, one_core, more_of):
-    await crowd.arrive(guests=2000)
-    usual = crowd.mix({crowd.browsing(): 19, crowd.checkout: 1})
-    load = crowd.mix({crowd.browsing(): 59, crowd.checkout: 1}) if more_of == "pages" else usual
-    peak, peak_work = await find_peak(crowd, usual)
-    samples, megabytes = await flood(breakable, crowd, 3 * peak, load)
-    held, held_work = goodput(samples, 4 * STRETCH)
-    refusals = Figures.of([each for each in samples if not each.answered])
-    checkouts = Figures.of([each for each in samples if each.kind == "checkout"])
+async def test_goodput_holds_at_three_times_capacity(breakable, shoppers, one_core, more_of):
+    await shoppers.arrive(guests=2000)
+    usual = shoppers.mix({shoppers.browsing(): 19, shoppers.checkout: 1})
+    load = (
+        shoppers.mix({shoppers.browsing(): 59, shoppers.checkout: 1})
+        if more_of == "pages"
+        else usual
+    )
+    peak, peak_work = await find_peak(shoppers, usual)
+    samples, megabytes = await flood(breakable, shoppers, 3 * peak, load)
+    held, held_work = goodput(samples, 4 * INTERVAL)
+    refusals = Summary.of([each for each in samples if not each.answered])
+    checkouts = Summary.of([each for each in samples if each.kind == "checkout"])
     print(f"\npeak {peak:.0f}/s, under overload {held:.0f}/s ({held / peak:.0%}), MB {megabytes}")
     print(f"by cost {held_work / peak_work:.0%}\nrefusals {refusals}\ncheckouts {checkouts}")
-    await crowd.verify()
+    await shoppers.verify()
 
     assert held_work >= 0.8 * peak_work
     assert held >= 0.8 * peak or more_of == "everything"
@@ -104,20 +108,20 @@ async def test_goodput_holds_at_three_times_capacity(breakable, crowd, one_core,
     assert megabytes[-1] <= 1.05 * megabytes[0]
 
 
-async def test_orders_are_paid_as_fast_under_three_times_as_many(breakable, crowd, one_core):
+async def test_orders_are_paid_as_fast_under_three_times_as_many(breakable, shoppers, one_core):
     """Here the queue fills, so what counts is how many are paid, and not how soon."""
-    await crowd.arrive(guests=2000)
-    peak, _ = await find_peak(crowd, crowd.checkout)
+    await shoppers.arrive(guests=2000)
+    peak, _ = await find_peak(shoppers, shoppers.checkout)
     connection = await asyncpg.connect(breakable.database_url())
     count = """SELECT count(*) FROM "order".orders WHERE status = 'paid'"""
     before, began = await connection.fetchval(count), monotonic()
-    samples, megabytes = await flood(breakable, crowd, 3 * peak, crowd.checkout)
+    samples, megabytes = await flood(breakable, shoppers, 3 * peak, shoppers.checkout)
     held = (await connection.fetchval(count) - before) / (monotonic() - began)
     await connection.close()
-    refusals = Figures.of([each for each in samples if not each.answered])
+    refusals = Summary.of([each for each in samples if not each.answered])
     print(f"\npeak {peak:.0f}/s, under overload {held:.0f}/s ({held / peak:.0%}), MB {megabytes}")
     print(f"refusals {refusals}")
-    await crowd.verify(backlog_within=120)
+    await shoppers.verify(backlog_within=120)
 
     assert held >= 0.8 * peak
     assert refusals.statuses.keys() <= {429, 503}

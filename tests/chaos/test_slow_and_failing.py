@@ -11,13 +11,13 @@ pytestmark = pytest.mark.long
 WINDOW = 5  # seconds
 
 
-async def test_pages_stay_quick_while_pricing_takes_five_seconds(breakable, crowd):
-    async with crowd.doing(crowd.mix({crowd.browsing(): 19, crowd.checkout: 1}), 400):
+async def test_pages_stay_quick_while_pricing_takes_five_seconds(breakable, shoppers):
+    async with shoppers.doing(shoppers.mix({shoppers.browsing(): 19, shoppers.checkout: 1}), 400):
         await inject(breakable, "pricing", delay=5)
         await asyncio.sleep(20)
     await asyncio.to_thread(breakable.instances.heal)
-    await crowd.verify()
-    pages = crowd.recorder.figures(*PAGES)
+    await shoppers.verify()
+    pages = shoppers.recorder.summary(*PAGES)
     print(f"\n{pages}")
     assert pages.degraded > 0.9 * pages.count
     assert pages.answered >= 0.999 * pages.count
@@ -27,11 +27,11 @@ async def test_pages_stay_quick_while_pricing_takes_five_seconds(breakable, crow
 @pytest.mark.parametrize(
     "part", ["pricing", "inventory", "catalog", "review", "order", "payment", "provider"]
 )
-async def test_a_failing_service_is_not_buried_in_retries(breakable, crowd, part):
+async def test_a_failing_service_is_not_buried_in_retries(breakable, shoppers, part):
     async def calls():
         return await metric(breakable, part, "shop_requests_total")
 
-    async with crowd.doing(crowd.shopping(), 200):
+    async with shoppers.doing(shoppers.shopping(), 200):
         await asyncio.sleep(1)
         first, began = await calls(), monotonic()
         await asyncio.sleep(WINDOW)
@@ -40,7 +40,7 @@ async def test_a_failing_service_is_not_buried_in_retries(breakable, crowd, part
         await asyncio.sleep(WINDOW)
         third, ended = await calls(), monotonic()
     await asyncio.to_thread(breakable.instances.heal)
-    await crowd.verify()
+    await shoppers.verify()
     normal, failing = (second - first) / (switched - began), (third - second) / (ended - switched)
     print(f"\n| {part} | {normal:.1f} | {failing:.1f} | {failing / normal:.2f} |")
     assert third > second

@@ -16,10 +16,11 @@ OWN_LIMIT = "load generator reached its own limit of 64 open files"
 OPEN_LOOP = """
 import asyncio, socket
 from shop_lab.traffic.client import Client
-from shop_lab.traffic.pacing import at_rate
+from shop_lab.traffic.pacing import open_loop
+from shop_lab.traffic.samples import Recorder
 server = socket.create_server(("127.0.0.1", 0), backlog=500)
 client = Client(f"http://127.0.0.1:{server.getsockname()[1]}", timeout=2)
-asyncio.run(at_rate(200, 1, lambda _: client.send("GET", "/")))
+asyncio.run(open_loop(lambda: client.send("GET", "/"), Recorder(), 200, 1))
 """
 
 

@@ -11,7 +11,7 @@ class Lab(httpx.Client):
         self._after = 0
 
     def state(self):
-        """The next round."""
+        """The next snapshot."""
         state = self.get("/api/state", params={"after": self._after}).json()
         self._after = state["at"]
         return state

@@ -20,8 +20,8 @@ def test_a_dead_letter_is_listed_kept_while_it_fails_and_applied_once(stack, sta
         assert "violates check constraint" in letter["error"]
         again = shop("replay", letter["id"])
         assert (again.returncode, again.stdout) == (1, "review: 1 failed again\n")
-    mended = shop("replay", "--all")
-    assert (mended.returncode, mended.stdout) == (0, "review: 1 applied\n")
+    fixed = shop("replay", "--all")
+    assert (fixed.returncode, fixed.stdout) == (0, "review: 1 applied\n")
     assert purchases(stack, sku) == 1
     assert not sql(stack, "SELECT count(*) FROM review.dead_letters")
 

@@ -23,7 +23,7 @@ except KeyError:
     logs.log.exception("afterwards")
 logs.log.info("outside")
 for _ in range(200):
-    with tracing.begin("GET /", "crowd", ""):
+    with tracing.begin("GET /", "pages", ""):
         pass
 provider.force_flush()
 """
@@ -67,7 +67,7 @@ def test_traces_go_where_the_settings_say_and_logs_name_them(serve):
     assert about["service.name"] == "demo"
     assert log["inside"]["trace_id"] == log["afterwards"]["trace_id"] == failing.trace_id.hex()
     assert "trace_id" not in log["outside"]
-    assert 20 < len(spans) < 100, "a crowd is sampled"
+    assert 20 < len(spans) < 100, "a burst is sampled"
 
 
 def test_a_standard_sampler_replaces_ours(serve):

@@ -8,9 +8,10 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 
 from shop_chassis.telemetry import metrics
 from shop_lab.live import traces
-from shop_lab.live.history import CheckoutSlo, backlogs
-from shop_lab.live.readings import Meter, Readings
-from shop_lab.live.verdict import Verdict
+from shop_lab.live.audit_scheduler import AuditScheduler
+from shop_lab.live.charts import backlogs
+from shop_lab.live.metrics import CounterTracker, Metrics
+from shop_lab.live.slo import CheckoutSlo
 from shop_ops.audit import Report
 from tests.clients import unique
 
@@ -27,31 +28,31 @@ def answers(route, outcome, count, name="shop_requests_total"):
 
 
 def test_a_percentile_is_of_the_calls_since_the_last_scrape():
-    meter, caller = Meter(), unique("caller")
+    counters, caller = CounterTracker(), unique("caller")
     histogram = metrics.call_seconds.labels(caller, "pricing")
     histogram.observe(20)
-    meter.read(metrics.as_json())
+    counters.read(metrics.as_json())
     for seconds in [0.03] * 98 + [5] * 2:
         histogram.observe(seconds)
-    meter.read(metrics.as_json())
-    rates = Readings(meter.rates)
+    counters.read(metrics.as_json())
+    rates = Metrics(counters.rates)
     assert 0.025 < rates.percentile("call_seconds", 0.5, caller=caller) <= 0.05
     assert 3 < rates.percentile("call_seconds", 0.99, caller=caller) <= 6
     assert rates.percentile("call_seconds", 0.99, caller="nobody") is None
 
 
 def test_each_request_is_counted_once_across_a_restart():
-    meter = Meter()
+    counters = CounterTracker()
     for count in 100, 130, 7, 10:
-        meter.read(orjson.dumps([answers("GET /", "200", count)]))
-    assert Readings(meter.take_gains()).sum("requests_total") == 30 + 7 + 3
-    assert meter.take_gains() == []
+        counters.read(orjson.dumps([answers("GET /", "200", count)]))
+    assert Metrics(counters.take_increases()).sum("requests_total") == 30 + 7 + 3
+    assert counters.take_increases() == []
 
 
 def test_replicas_that_report_one_queue_do_not_double_it():
     queue = "shop_backlog", {"service": "order", "kind": "queue"}, 40
     lags = [("shop_backlog", {"service": s, "kind": "consumer:order"}, 5) for s in ("a", "b")]
-    assert backlogs(Readings([queue, queue, *lags])) == {"queue": 40, "outbox": 0, "consumer": 10}
+    assert backlogs(Metrics([queue, queue, *lags])) == {"queue": 40, "outbox": 0, "consumer": 10}
 
 
 def test_the_error_budget_is_spent_by_failed_and_late_checkouts_alone():
@@ -65,7 +66,7 @@ def test_the_error_budget_is_spent_by_failed_and_late_checkouts_alone():
         answers("POST /api/v1/orders", "201", 3, "shop_slow_requests_total"),
         answers("GET /api/v1/orders", "503", 500),
     ]
-    slo.add(Readings(rows))
+    slo.add(Metrics(rows))
     figures = slo.figures()
     assert (figures["checkouts"], figures["bad"]) == (2000, 5)
     assert (figures["budget_left"], figures["burn_rate"]) == pytest.approx((0.5, 0.5))
@@ -80,13 +81,13 @@ async def test_an_audit_runs_only_for_a_watcher_and_only_after_a_change():
         runs.append(clock.now)
         return Report()
 
-    verdict = Verdict(audit, clock)
+    audits = AuditScheduler(audit, clock)
 
     async def audits_in_two_minutes(**circumstances):
         runs.clear()
         for _ in range(120):
             clock.now += 1
-            verdict.consider(**circumstances)
+            audits.refresh_if_due(**circumstances)
             await asyncio.sleep(0)
         return len(runs)
 
@@ -112,11 +113,11 @@ def test_a_flood_of_page_views_is_bounded_and_pushes_out_no_order():
     store.receive(export(range(2, 5000)))
     assert [trace.id for trace in store.search("AN-ORDER", "", 10)] == [f"{1:032x}"]
     assert store.get(f"{2:032x}") is None
-    assert 1000 < len(store.search("GET", "", 5000)) < traces.SHELF_BYTES["others"] / 500
+    assert 1000 < len(store.search("GET", "", 5000)) < traces.OTHER_BUFFER_BYTES / 500
 
 
 def test_one_endless_trace_is_cut_short():
     store = traces.TraceStore()
     store.receive(export([7] * 1000))
-    whole = store.get(f"{7:032x}").whole()
+    whole = store.get(f"{7:032x}").with_spans()
     assert (len(whole["spans"]), whole["dropped"]) == (traces.SPANS_KEPT, 1000 - traces.SPANS_KEPT)

@@ -20,10 +20,10 @@ def test_it_tells_a_frozen_store_from_a_killed_one_and_still_sees_the_services(b
 
 
 @pytest.mark.long
-@pytest.mark.parametrize(("harm", "state"), [("kill", "stopped"), ("freeze", "frozen")])
-def test_it_starts_while_both_stores_are_away_and_heals_them(breakable, lab, harm, state):
+@pytest.mark.parametrize(("outage", "state"), [("kill", "stopped"), ("freeze", "frozen")])
+def test_it_starts_while_both_stores_are_down_and_heals_them(breakable, lab, outage, state):
     for part in "redis", "postgres":
-        getattr(breakable.instances, harm)(part)
+        getattr(breakable.instances, outage)(part)
     breakable.instances.kill("lab")
     breakable.instances.start("lab")
     lab.shows("redis", state)

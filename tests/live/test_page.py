@@ -76,13 +76,13 @@ def test_an_order_shows_its_waterfall_and_its_dead_letter_is_replayed(stack, vie
     with refusing(stack, sku):
         guest.headers["sec-fetch-mode"] = "navigate"  # as a click in a browser, so it is traced
         order = guest.buy({sku: 1})
-        expect(view.locator("#letters li")).to_contain_text(MARKUP)
-    assert view.locator("#letters img").count() == 0
+        expect(view.locator("#dead-letters li")).to_contain_text(MARKUP)
+    assert view.locator("#dead-letters img").count() == 0
     view.get_by_label("Find a trace").fill(order["id"])
     view.get_by_role("button", name="Replay", exact=True).click()
     expect(view.locator("#waterfall")).to_contain_text("checkout saga")
     expect(view.locator("#waterfall")).to_contain_text("provider POST /charges")
-    expect(view.locator("#letters")).to_contain_text("1 applied")
+    expect(view.locator("#dead-letters")).to_contain_text("1 applied")
     assert purchases(stack, sku) == 1
 
 
@@ -91,11 +91,11 @@ def test_a_dead_letter_is_discarded_once_that_is_confirmed(stack, view, staff, g
     sku = staff.new_product()
     with refusing(stack, sku):
         guest.buy({sku: 1})
-        expect(view.locator("#letters li")).to_contain_text(MARKUP)
+        expect(view.locator("#dead-letters li")).to_contain_text(MARKUP)
     view.once("dialog", lambda dialog: dialog.accept())
     view.get_by_role("button", name="Discard").click()
-    expect(view.locator("#letters")).to_contain_text("1 discarded")
-    expect(view.locator("#letters li")).to_have_count(0)
+    expect(view.locator("#dead-letters")).to_contain_text("1 discarded")
+    expect(view.locator("#dead-letters li")).to_have_count(0)
     assert purchases(stack, sku) == 0
 
 

@@ -1,4 +1,4 @@
-"""Start the baselines. Each yields its URL, and the processes whose CPU it is charged."""
+"""Start the baselines. Each yields its URL, and the processes whose CPU counts as its cost."""
 
 import json
 import os

@@ -8,12 +8,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import asyncpg
-
 from shop.account.v1.account_pb2 import Account
 from shop_chassis.batching import Coalescer
 from shop_chassis.redis_client import open_redis
 from shop_gateway.facade.sessions import Sessions
+from shop_lab.postgres import connected
 from shop_ops import bootstrap
 from shop_ops.stack import Stack
 
@@ -25,7 +24,7 @@ def products(count: int) -> Iterator[tuple[str, dict[str, Any]]]:
     """Variations on the seed's products, so that texts and searches are like the real ones."""
     with (Path(bootstrap.__file__).parent / "products.csv").open(encoding="utf-8-sig") as file:
         seeds = list(csv.DictReader(file))
-    chance = random.Random(1)
+    rng = random.Random(1)
     for number in range(count):
         seed = seeds[number % len(seeds)]
         copied = ("name_bn", "category", "description", "description_bn", "picture")
@@ -33,8 +32,8 @@ def products(count: int) -> Iterator[tuple[str, dict[str, Any]]]:
             f"BENCH-{number}",
             {
                 **{column: seed[column] for column in copied},
-                "name": f"{seed['name']}, {chance.choice(MAKERS)} {chance.choice(GRADES)}",
-                "price_minor": chance.randrange(20_00, 2000_00, 50),
+                "name": f"{seed['name']}, {rng.choice(MAKERS)} {rng.choice(GRADES)}",
+                "price_minor": rng.randrange(20_00, 2000_00, 50),
                 "available": 10_000_000,
             },
         )
@@ -45,10 +44,8 @@ def customer_id(number: int) -> str:
 
 
 async def add_history(stack: Stack, orders: int, customers: int) -> None:
-    """Shipped orders of one to three lines, with no charge behind them: audit before, not after."""
-    connection = await asyncpg.connect(stack.database_url("order"))
-    await connection.execute(
-        """INSERT INTO "order".orders (
+    """Insert shipped orders of one to three lines. They have no charges, so they fail the audit."""
+    insert = """INSERT INTO "order".orders (
                customer_id, placed_by, idempotency_key, fingerprint, traceparent, skus, quantities,
                unit_prices, email, address, card, coupon, language, status,
                subtotal, discount, vat, delivery, total)
@@ -57,12 +54,10 @@ async def add_history(stack: Stack, orders: int, customers: int) -> None:
                   'shopper@example.com', 'House 12, Road 5, Dhanmondi, Dhaka', 'tok_ok', '', 'en',
                   'shipped', 10000 * lines, 0, 1000 * lines, 6000, 11000 * lines + 6000
            FROM generate_series(0, $1 - 1) AS n,
-           LATERAL (SELECT lpad(to_hex(n % $2), 32, '0')::uuid, 1 + n % 3) AS o (who, lines)""",
-        orders,
-        customers,
-    )
-    await connection.execute('VACUUM ANALYZE "order".orders')
-    await connection.close()
+           LATERAL (SELECT lpad(to_hex(n % $2), 32, '0')::uuid, 1 + n % 3) AS o (who, lines)"""
+    async with connected(stack, "order") as connection:
+        await connection.execute(insert, orders, customers)
+        await connection.execute('VACUUM ANALYZE "order".orders')
 
 
 async def sign_in(stack: Stack, customers: int) -> list[str]:

@@ -1,4 +1,4 @@
-"""Set the shop up, measure each kind of work in turn, and judge it against its target."""
+"""Set the shop up, run each workload in turn, and compare the results with their targets."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ import uvloop
 
 from shop_lab.bench import data
 from shop_lab.bench.meter import Meter
-from shop_lab.bench.works import Size, Works
+from shop_lab.bench.workloads import Size, Workloads
 from shop_lab.throwaway import throwaway_stack
 from shop_lab.traffic.shoppers import Shoppers
 from shop_ops.audit import audit
@@ -18,8 +18,8 @@ from shop_ops.catalog_files.upload import upload
 from shop_ops.runtime import Progress
 from shop_ops.stack import Stack
 
-# Order history comes last, since its made-up past would fail the audit that follows the others.
-WORKS = (
+# Order history comes last, since its generated orders would fail the audit that follows the others.
+WORKLOADS = (
     "bare_route",
     "browse_cold",
     "browse",
@@ -32,10 +32,10 @@ WORKS = (
     "express_history",
 )
 BASELINES = ("bare_route", "express_history")
-MONOLITH_WORKS = ("browse", "product_json", "lone_checkout", "paid_orders")
-CHOICES = (*WORKS, "monolith")
+MONOLITH_WORKLOADS = ("browse", "product_json", "lone_checkout", "paid_orders")
+CHOICES = (*WORKLOADS, "monolith")
 
-Figures = dict[str, Any]
+Report = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -54,18 +54,18 @@ class Target:
         return "aim met" if sign * self.measured >= sign * self.aim else "reached"
 
 
-def bench(names: list[str], size: Size, progress: Progress) -> Figures:
-    figures = _on_a_new_stack([name for name in WORKS if name in names], size, progress)
+def bench(names: list[str], size: Size, progress: Progress) -> Report:
+    report = _on_a_new_stack([name for name in WORKLOADS if name in names], size, progress)
     if "monolith" in names:
         shorter = replace(size, sustained_seconds=size.sustained_seconds / 3)
-        figures["monolith"] = _on_a_new_stack(MONOLITH_WORKS, shorter, progress, monolith=True)
-    judged = [{**asdict(target), "verdict": target.verdict} for target in _targets(figures)]
-    return figures | {"targets": judged}
+        report["monolith"] = _on_a_new_stack(MONOLITH_WORKLOADS, shorter, progress, monolith=True)
+    judged = [{**asdict(target), "verdict": target.verdict} for target in _targets(report)]
+    return report | {"targets": judged}
 
 
 def _on_a_new_stack(
     names: Sequence[str], size: Size, progress: Progress, *, monolith: bool = False
-) -> Figures:
+) -> Report:
     with throwaway_stack() as stack:
         progress(f"Starting a throwaway {'monolith' if monolith else 'shop'}")
         stack.up("local", port=0, monolith=monolith)
@@ -75,16 +75,16 @@ def _on_a_new_stack(
         return uvloop.run(_measure(stack, names, size, progress))
 
 
-async def _measure(stack: Stack, names: Sequence[str], size: Size, progress: Progress) -> Figures:
+async def _measure(stack: Stack, names: Sequence[str], size: Size, progress: Progress) -> Report:
     await audit(stack.database_url())  # until the new prices have reached the catalog
     shoppers = Shoppers(stack.url("shop"))
     await shoppers.arrive(guests=2000, most_products=size.products)
     services = (each for each in stack.runtime.instances() if each.part != "lab")
     meter = Meter(_servers(stack), [each.probe_url for each in services if each.probe_url])
-    works, results = Works(stack, shoppers, meter, size, progress), {}
+    workloads, results = Workloads(stack, shoppers, meter, size, progress), {}
     for name in names:
         progress(f"Measuring {name}")
-        results[name] = asdict(await getattr(works, name)())
+        results[name] = asdict(await getattr(workloads, name)())
     megabytes = max(
         (results[name]["megabytes"] for name in names if name not in BASELINES), default=0
     )
@@ -99,25 +99,25 @@ def _servers(stack: Stack) -> dict[str, list[int]]:
     return servers
 
 
-def _targets(figures: Figures) -> Iterator[Target]:
-    works = figures["works"]
-    for work, baseline, must, aim in (
+def _targets(report: Report) -> Iterator[Target]:
+    results = report["works"]
+    for name, baseline, must, aim in (
         ("browse", "bare_route", 0.35, 0.55),
         ("product_json", "bare_route", 0.6, 0.95),
         ("paid_orders", "bare_route", 0.06, 0.09),
         ("paid_orders_one_product", "paid_orders", 0.9, 1),
         ("order_history", "express_history", 1, 2),
     ):
-        if work in works and baseline in works:
-            ratio = round(works[work]["rate"] / works[baseline]["rate"], 3)
-            yield Target(f"{work} ÷ {baseline}", ratio, must, aim)
-    if browse := works.get("browse"):
+        if name in results and baseline in results:
+            ratio = round(results[name]["rate"] / results[baseline]["rate"], 3)
+            yield Target(f"{name} ÷ {baseline}", ratio, must, aim)
+    if browse := results.get("browse"):
         yield Target("browse p99, ms", browse["p99_ms"], 100, 100, False)
-    if sale := works.get("eid_sale"):
+    if sale := results.get("eid_sale"):
         yield Target("eid_sale refused", sale["errors"], 0, 0, False)
         yield Target("eid_sale all paid after, s", sale["more"]["all_paid_after_s"], 10, 2, False)
-    if lone := works.get("lone_checkout"):
+    if lone := results.get("lone_checkout"):
         beyond = lone["more"]["p50_beyond_provider_ms"]
         yield Target("lone_checkout p50 beyond the provider, ms", beyond, 25, 10, False)
-    if figures["megabytes"]:
-        yield Target("memory under load, MiB", figures["megabytes"], 1000, 700, False)
+    if report["megabytes"]:
+        yield Target("memory under load, MiB", report["megabytes"], 1000, 700, False)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option, Typer
 
-from shop_lab.capacity import BUSY, Habits, plan
+from shop_lab.capacity import BUSY, Usage, plan
 from shop_ops import project
 from shop_ops.cli.running import AsJson
 from shop_ops.errors import ShopError
@@ -14,29 +14,29 @@ from shop_ops.home import Home
 
 commands = Typer()
 
-USUAL = Habits()
+DEFAULT = Usage()
 
 
 @commands.command()
 def capacity(
     daily_users: Annotated[int, Option(min=1, max=10**10)],
-    requests_per_user: Annotated[float, Option(min=1, max=10**4)] = USUAL.requests_per_user,
-    orders_per_user: Annotated[float, Option(min=0, max=100)] = USUAL.orders_per_user,
-    peak_factor: Annotated[float, Option(min=1, max=1000)] = USUAL.peak_factor,
+    requests_per_user: Annotated[float, Option(min=1, max=10**4)] = DEFAULT.requests_per_user,
+    orders_per_user: Annotated[float, Option(min=0, max=100)] = DEFAULT.orders_per_user,
+    peak_factor: Annotated[float, Option(min=1, max=1000)] = DEFAULT.peak_factor,
     as_json: AsJson = False,
 ) -> None:
     """Estimate what a number of daily users needs, from the costs that `shop bench` measured."""
     from shop_chassis.settings import Settings
 
-    # Turned round so that it also refuses nan, which passes each option's own limits.
+    # Written with `not` so that it also refuses nan, which passes each option's min and max.
     if not (orders_per_user <= requests_per_user and peak_factor >= 1):
         raise ShopError("Give numbers, and no more orders than requests for each user.")
     own = Home().path / "bench/last.json"
     source = own if own.exists() else project.ROOT / "deploy/bench.json"
-    habits = Habits(requests_per_user, orders_per_user, peak_factor)
-    needs = plan(daily_users, habits, json.loads(source.read_bytes()), Settings().pool_size)
+    usage = Usage(requests_per_user, orders_per_user, peak_factor)
+    needs = plan(daily_users, usage, json.loads(source.read_bytes()), Settings().pool_size)
     if as_json:
-        print(json.dumps({**asdict(habits), **asdict(needs), "costs": str(source)}, indent=2))
+        print(json.dumps({**asdict(usage), **asdict(needs), "costs": str(source)}, indent=2))
         return
     print(
         f"{daily_users:,} users a day, each with {requests_per_user:g} requests and "

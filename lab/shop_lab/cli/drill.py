@@ -11,8 +11,8 @@ from shop_ops.cli.running import AsJson
 from shop_ops.errors import ShopError
 
 if TYPE_CHECKING:
-    from shop_lab.drills.format import Drill
-    from shop_lab.drills.stage import Stage
+    from shop_lab.drills.fixture import Fixture
+    from shop_lab.drills.schema import Drill
     from shop_lab.drills.verdict import Verdict
 
 commands = Typer()
@@ -25,23 +25,23 @@ def drill(
     ] = None,
     every: Annotated[bool, Option("--all", help="Run every built-in drill.")] = False,
     as_json: AsJson = False,
-    pause: Annotated[bool, Option("--pause", help="Wait for Enter between the halves.")] = False,
+    pause: Annotated[bool, Option("--pause", help="Wait for Enter between the arms.")] = False,
 ) -> None:
     """Run one load and fault twice, protection off and then on, on a stack of its own."""
-    from shop_lab.drills import reading, report
-    from shop_lab.drills.stage import open_stage
+    from shop_lab.drills import loader, report
+    from shop_lab.drills.fixture import open_fixture
 
     if every and names:
         raise ShopError("Give names or --all, not both.")
-    drills = [reading.find(name) for name in names or reading.built_in()]
+    drills = [loader.find(name) for name in names or loader.built_in()]
     if not (names or every):
         return _list(drills, as_json)
 
     began, results = time.monotonic(), []
     _say("Starting a throwaway shop. Your own shop and its data are left alone.")
-    with open_stage(lambda url: _say(f"Watch it at {url}")) as stage:
+    with open_fixture(lambda url: _say(f"Watch it at {url}")) as fixture:
         for name, each in drills:
-            verdict = _run(stage, name, each, pause)
+            verdict = _run(fixture, name, each, pause)
             page = report.write_page(verdict)
             results.append(verdict.as_json() | {"report": str(page)})
             if not as_json:
@@ -62,17 +62,17 @@ def drill(
     raise Exit(1 if failed else 0)
 
 
-def _run(stage: "Stage", name: str, drill: "Drill", pause: bool) -> "Verdict":
-    from shop_lab.drills import halves
+def _run(fixture: "Fixture", name: str, drill: "Drill", pause: bool) -> "Verdict":
+    from shop_lab.drills import arms
     from shop_lab.drills.verdict import Verdict
 
-    def before_half(half: str) -> None:
-        if pause and (half == "on" or sys.stdin.isatty()):
-            _wait(f"  Press Enter to run it with the protection {half}.")
-        _say(f"  {half + ':':4} {drill.setup(half).label or 'running'}")
+    def before_arm(arm: str) -> None:
+        if pause and (arm == "on" or sys.stdin.isatty()):
+            _wait(f"  Press Enter to run it with the protection {arm}.")
+        _say(f"  {arm + ':':4} {drill.setup(arm).label or 'running'}")
 
     _say(f"\n{name}: {drill.title}")
-    return Verdict.of(name, drill, halves.run(stage, drill, before_half))
+    return Verdict.of(name, drill, arms.run(fixture, drill, before_arm))
 
 
 def _list(drills: list[tuple[str, "Drill"]], as_json: bool) -> None:

@@ -28,7 +28,7 @@ def graph(
     kinds = list(_traced(Stack().url("lab"), route))
     if not kinds:
         raise ShopError(
-            f"No recent trace{f' matches {route!r}' if route else ' is whole'}. "
+            f"No recent trace{f' matches {route!r}' if route else ' is complete'}. "
             "Browse the shop or run `make load`, then ask again."
         )
     rows = [_figures(samples, availability / 100) for samples in kinds]
@@ -59,12 +59,12 @@ def _traced(lab_url: str, route: str) -> Iterator[list[Step]]:
     try:
         with httpx.Client(base_url=lab_url, trust_env=False) as lab:
             for kind in lab.get("/api/samples").raise_for_status().json():
-                if route.lower() in kind.lower() and kind[:1] != "(":  # no route, as for a file
+                if route.lower() in kind.lower() and kind[:1] != "(":  # "(" marks no route
                     traces = lab.get("/api/samples", params={"kind": kind}).json()
-                    if whole := [
+                    if roots := [
                         root for each in traces if (root := call_graph.read(each["spans"]))
                     ]:
-                        yield whole
+                        yield roots
     except httpx.HTTPError:
         raise ShopError(
             "The lab, which holds the traces, does not answer. Run `shop up`."
@@ -72,7 +72,7 @@ def _traced(lab_url: str, route: str) -> Iterator[list[Step]]:
 
 
 def _figures(samples: list[Step], each: float) -> dict[str, Any]:
-    """A cache hides calls, so the trace that reached the most parts stands for its kind."""
+    """A cache hides calls, so the tree shown is that of the trace that reached the most parts."""
     fullest = max(samples, key=lambda root: (len(root.parts()), root.calls()))
     parts = set().union(*(root.parts(queued=False) for root in samples))
     calls = [root.calls(queued=False) for root in samples]

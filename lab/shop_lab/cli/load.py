@@ -47,7 +47,7 @@ def load(
     if duration is not None and duration < 1:
         raise ShopError("Give a --duration of 1s or more.")
     stack = Stack()
-    stack.instances.find("edge")  # says at once if the shop is down
+    stack.instances.find("edge")  # raises if the shop is down
     report = project.REPORTS / f"{name}-{time.strftime('%Y%m%d-%H%M%S')}.html"
     file = project.ROOT / "loadtests" / f"{name.replace('-', '_')}.py"
     options = [
@@ -76,7 +76,7 @@ def _run_locust(file: Path, options: list[str], staff: dict[str, str]) -> bool:
         env=os.environ | login,
         stdin=subprocess.DEVNULL,
     )
-    # Ctrl-C reaches locust by itself, and it still writes its report.
+    # Locust gets Ctrl-C from the terminal too. Ignore it here, and let locust write its report.
     before = signal.signal(signal.SIGINT, lambda *_: None)
     signal.signal(signal.SIGTERM, lambda *_: locust.send_signal(signal.SIGINT))
     try:

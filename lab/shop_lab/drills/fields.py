@@ -1,6 +1,7 @@
 """The values that a drill's file may hold, each checked before anything is started."""
 
 import shlex
+from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
@@ -22,15 +23,15 @@ from shop_ops.errors import ShopError
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
-    def the_one_of(self, *keys: str) -> str:
+    def exactly_one_of(self, *keys: str) -> str:
         given = [key for key in keys if getattr(self, key) is not None]
         if len(given) != 1:
             raise ValueError(f"give exactly one of: {', '.join(keys)}")
         return given[0]
 
 
-class Mistake(ValueError):
-    """Found by looking at a whole section. `place` leads from there to the key at fault."""
+class InvalidValue(ValueError):
+    """Raised by a section's validator. `place` is the path from that section to the wrong key."""
 
     def __init__(self, cause: str, *place: str | int) -> None:
         super().__init__(cause)
@@ -72,20 +73,17 @@ def _beside_drill(name: str, info: ValidationInfo) -> Path:
 
 
 def _command(text: object, info: ValidationInfo) -> list[str]:
-    match shlex.split(str(text)):
-        case ["python", "-m", module, *_] as words:
-            try:
-                found = find_spec(module)
-            except ImportError:
-                found = None
-            if found is None:
-                raise ValueError(f"there is no module {module}")
-            return words
-        case ["python", script, *arguments]:
+    match words := shlex.split(str(text)):
+        case ["python", script, *arguments] if not script.startswith("-"):
             if not (file := _beside_drill(script, info)).is_file():
                 raise ValueError(f"there is no file {file}")
             return ["python", str(file), *arguments]
-    raise ValueError("write `python -m MODULE` or `python FILE`")
+    if not (module := topology.module_of(words)):
+        raise ValueError("write `python -m MODULE` or `python FILE`")
+    with suppress(ImportError):  # raised if the module's package is missing too
+        if find_spec(module):
+            return words
+    raise ValueError(f"there is no module {module}")
 
 
 def _policy(name: str, info: ValidationInfo) -> str:
@@ -103,7 +101,7 @@ def _changes(changes: dict[str, Any]) -> dict[str, Any]:
         try:
             policies.changed(policies.default(), {key: value})
         except ShopError as error:
-            raise Mistake(_reason(error).removeprefix(f"{key}: "), key) from None
+            raise InvalidValue(_reason(error).removeprefix(f"{key}: "), key) from None
     return changes
 
 
@@ -122,5 +120,5 @@ Drainable = Annotated[str, AfterValidator(_drainable)]  # such a part, or one in
 Command = Annotated[list[str], BeforeValidator(_command)]
 PolicyName = Annotated[str, AfterValidator(_policy)]
 PolicyChanges = Annotated[dict[str, Any], AfterValidator(_changes)]
-Moment = Annotated[Duration, Field(le=600)]
-Words = Annotated[list[str], BeforeValidator(_as_list)]
+Offset = Annotated[Duration, Field(le=600)]  # from the start of an arm
+Strings = Annotated[list[str], BeforeValidator(_as_list)]  # a list, or one string

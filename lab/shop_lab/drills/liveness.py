@@ -1,4 +1,4 @@
-"""Restart an instance whose /live fails, as Kubernetes does. Compose and supervisor do not."""
+"""A liveness probe as in Kubernetes, which neither Compose nor supervisor has."""
 
 import asyncio
 
@@ -8,7 +8,8 @@ from shop_ops.runtime import Instance, Runtime
 PERIOD, TIMEOUT, FAILURES = 0.25, 2, 3
 
 
-async def keep_alive(runtime: Runtime, instance: Instance, stop: asyncio.Event) -> None:
+async def probe(runtime: Runtime, instance: Instance, stop: asyncio.Event) -> None:
+    """Restart the instance whenever its /live keeps failing."""
     client = Client(instance.probe_url or "", TIMEOUT)
     failures, starting = 0, False
     while not stop.is_set():

@@ -9,8 +9,8 @@ from rich.table import Table
 from rich.text import Text
 
 from shop_lab.drills import charts
-from shop_lab.drills.format import HALVES
 from shop_lab.drills.measures import Measure
+from shop_lab.drills.schema import ARMS
 from shop_lab.drills.verdict import Verdict
 from shop_ops import project
 
@@ -19,8 +19,8 @@ _OVERVIEW = {"Good answers a second": Measure(of="goodput"), "p99 latency": Meas
 
 def print_table(verdict: Verdict) -> None:
     table = Table("", box=None, pad_edge=False)
-    for half in HALVES:
-        table.add_column(half, justify="right", no_wrap=True)
+    for arm in ARMS:
+        table.add_column(arm, justify="right", no_wrap=True)
         table.add_column("should be", header_style="dim", no_wrap=True)
     for row in verdict.rows:
         texts = [Text(row.title)]
@@ -31,22 +31,22 @@ def print_table(verdict: Verdict) -> None:
     console = Console()
     console.width = console.width if console.is_terminal else 120
     console.print("", table, "", sep="\n")
-    for half, record in verdict.records.items():
-        for breach in record.breaches:
-            print(f"The audit, {half}: {breach}")
+    for arm, result in verdict.results.items():
+        for breach in result.breaches:
+            print(f"The audit, {arm}: {breach}")
     console.print(Text(verdict.summary, "green" if verdict.passed else "red"))
     if verdict.drill.code:
         print(f"The code: {', '.join(verdict.drill.code)}")
 
 
 def write_page(verdict: Verdict) -> Path:
-    records = verdict.records
-    # A step that both halves take is marked once.
-    steps = {(round(at), label): at for record in records.values() for at, label in record.steps}
+    results = verdict.results
+    # A step that both arms take is marked once.
+    steps = {(round(at), label): at for result in results.values() for at, label in result.steps}
     marked = sorted((at, label) for (_, label), at in steps.items())
     plotted = [(row.name, row.title, row.measure) for row in verdict.rows if row.name != "requests"]
     plotted += [("", title, measure) for title, measure in _OVERVIEW.items()]
-    drawn = (charts.chart(*each, records, [at for at, _ in marked]) for each in plotted)
+    drawn = (charts.chart(*each, results, [at for at, _ in marked]) for each in plotted)
 
     templates = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).parent),
@@ -56,7 +56,7 @@ def write_page(verdict: Verdict) -> Path:
     page = templates.get_template("page.html").render(
         verdict=verdict,
         drill=verdict.drill,
-        setups={half: verdict.drill.setup(half) for half in HALVES},
+        setups={arm: verdict.drill.setup(arm) for arm in ARMS},
         charts=list({tuple(each.lines.values()): each for each in drawn if each}.values()),
         steps=marked,
         plot=charts,

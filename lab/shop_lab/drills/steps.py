@@ -8,11 +8,11 @@ from pydantic import Field, model_validator
 
 from shop_chassis.faults import Fault
 from shop_chassis.policy import Duration
-from shop_lab.drills import tables
+from shop_lab.drills import database
 from shop_lab.drills.fields import (
     Drainable,
-    Mistake,
-    Moment,
+    InvalidValue,
+    Offset,
     PolicyChanges,
     PolicyName,
     Program,
@@ -29,7 +29,7 @@ _OF_A_FAULT = ("delay", "error", "drop_reply", "crash_at", "share", "caller", "l
 
 
 class Step(Section):
-    at: Moment
+    at: Offset
     label: str = ""
 
     fault: Target | None = None
@@ -55,31 +55,31 @@ class Step(Section):
 
     @property
     def verb(self) -> str:
-        return self.the_one_of(*_ON_A_PART, "clear", "policy", "set", "sql")
+        return self.exactly_one_of(*_ON_A_PART, "clear", "policy", "set", "sql")
 
     @property
     def target(self) -> str | None:
         return getattr(self, self.verb) if self.verb in _ON_A_PART else None
 
     @model_validator(mode="after")
-    def _makes_sense(self) -> Self:
+    def _validate(self) -> Self:
         if self.verb != "fault":
             for key in self.model_fields_set.intersection(_OF_A_FAULT):
-                raise Mistake("only a `fault` takes this", Step.model_fields[key].alias or key)
+                raise InvalidValue("only a `fault` takes this", Step.model_fields[key].alias or key)
         elif not (self.delay or self.error or self.drop_reply or self.crash_at):
             raise ValueError("say which fault: delay, error, drop_reply or crash_at")
         elif part_of(self.fault or "") in topology.TAKE_NO_FAULTS:
-            raise Mistake("it takes no injected faults; kill or freeze it instead", "fault")
+            raise InvalidValue("it takes no injected faults; kill or freeze it instead", "fault")
         return self
 
     def __str__(self) -> str:
         return self.label or f"{self.verb} {self.target or self.policy or self.clear or ''}".strip()
 
-    async def take(self, stack: Stack) -> None:
+    async def run(self, stack: Stack) -> None:
         if self.sql:
-            await tables.execute(stack, [self.sql])
+            await database.execute(stack, [self.sql])
         else:
-            await asyncio.to_thread(self._take, stack)
+            await asyncio.to_thread(self._run_command, stack)
 
     def as_fault(self) -> Fault:
         now = time.time()
@@ -87,7 +87,7 @@ class Step(Section):
         until = None if self.lasting is None else now + self.lasting
         return Fault(target=self.fault or "", since=now, until=until, **how)
 
-    def _take(self, stack: Stack) -> None:
+    def _run_command(self, stack: Stack) -> None:
         if self.fault:
             inject(stack, self.as_fault())
         elif self.restart:

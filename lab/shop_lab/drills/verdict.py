@@ -1,4 +1,4 @@
-"""Set the two halves side by side, and judge them.
+"""Compare the two arms' measures with their thresholds.
 
 A drill passes only if every threshold holds: the damage appeared with the protection off, and was
 gone with it on. Whatever the file says, the audit must also be clean with the protection on.
@@ -7,8 +7,8 @@ gone with it on. Whatever the file says, the audit must also be clean with the p
 from dataclasses import dataclass
 from typing import Any
 
-from shop_lab.drills.format import HALVES, Drill
-from shop_lab.drills.measures import Measure, Record
+from shop_lab.drills.measures import ArmResult, Measure
+from shop_lab.drills.schema import ARMS, Drill
 
 ALWAYS = {
     "requests": Measure.model_validate(
@@ -33,24 +33,24 @@ class Row:
     name: str
     title: str
     measure: Measure
-    cells: dict[str, Cell]  # by half
+    cells: dict[str, Cell]  # by arm
 
 
 @dataclass(frozen=True)
 class Verdict:
     name: str
     drill: Drill
-    records: dict[str, Record]
+    results: dict[str, ArmResult]
     rows: list[Row]
 
     @classmethod
-    def of(cls, name: str, drill: Drill, records: dict[str, Record]) -> "Verdict":
+    def of(cls, name: str, drill: Drill, results: dict[str, ArmResult]) -> "Verdict":
         measures = dict(drill.measures)
         for key, measure in ALWAYS.items():
             mine = measures.get(key)
             if not (mine and mine.of == measure.of and mine.on == measure.on):
                 measures[key if mine is None else f"all_{key}"] = measure
-        return cls(name, drill, records, [_row(*each, records) for each in measures.items()])
+        return cls(name, drill, results, [_row(*each, results) for each in measures.items()])
 
     @property
     def passed(self) -> bool:
@@ -61,30 +61,30 @@ class Verdict:
         if self.passed:
             return "Passed: the damage appeared with the protection off, and was gone with it on."
         return "Failed: " + "; ".join(
-            f"{half}, {row.name} was {cell.shown} and should be {cell.threshold}"
+            f"{arm}, {row.name} was {cell.shown} and should be {cell.threshold}"
             for row in self.rows
-            for half, cell in row.cells.items()
+            for arm, cell in row.cells.items()
             if not cell.met
         )
 
     def as_json(self) -> dict[str, Any]:
-        halves = {h: {row.name: row.cells[h].value for row in self.rows} for h in HALVES}
+        arms = {h: {row.name: row.cells[h].value for row in self.rows} for h in ARMS}
         measures = {
             row.name: {"title": row.title, "unit": row.measure.unit}
-            | {half: row.cells[half].threshold or None for half in HALVES}
+            | {arm: row.cells[arm].threshold or None for arm in ARMS}
             for row in self.rows
         }
-        return {**halves, "passed": self.passed, "drill": self.name, "measures": measures}
+        return {**arms, "passed": self.passed, "drill": self.name, "measures": measures}
 
 
-def _row(name: str, measure: Measure, records: dict[str, Record]) -> Row:
-    values = {half: measure.value(name, records[half]) for half in HALVES}
+def _row(name: str, measure: Measure, results: dict[str, ArmResult]) -> Row:
+    values = {arm: measure.value(name, results[arm]) for arm in ARMS}
     cells = {}
-    for half, value in values.items():
-        threshold = getattr(measure, half)
+    for arm, value in values.items():
+        threshold = getattr(measure, arm)
         met = threshold is None or threshold.holds(value, measure.unit, values["off"])
         rounded = None if value is None else round(value, 2)
-        cells[half] = Cell(
+        cells[arm] = Cell(
             rounded, _shown(value, measure.unit), threshold.text if threshold else "", met
         )
     return Row(name, measure.title or name.replace("_", " ").capitalize(), measure, cells)

@@ -1,1 +1,1 @@
-"""The live view: a process that watches the shop, and keeps working while the shop does not."""
+"""The live view: a dashboard in its own process, which keeps working while the shop is down."""

@@ -1,4 +1,4 @@
-"""All the wiring. The lab needs nothing else to be up, at its start or later."""
+"""All the wiring. The live view starts and runs whether or not any other part is up."""
 
 import asyncio
 import gc
@@ -13,16 +13,16 @@ from shop_chassis.http_server import HttpServer, Probes
 from shop_chassis.redis_client import open_redis
 from shop_chassis.settings import Settings
 from shop_chassis.telemetry import logs
+from shop_lab.live.audit_scheduler import AuditScheduler
 from shop_lab.live.buttons import Buttons
+from shop_lab.live.dead_letters import resolve
 from shop_lab.live.fleet import Fleet
-from shop_lab.live.guard import Guard
+from shop_lab.live.guard import CrossSiteGuard
 from shop_lab.live.jobs import Jobs
-from shop_lab.live.letters import resolve
-from shop_lab.live.probe import Line, Probe
-from shop_lab.live.stores import ControlPlane, Tables
+from shop_lab.live.monitor import Monitor
+from shop_lab.live.probe import Probe, ProbeClient
+from shop_lab.live.stores import ControlPlaneReader, DeadLetterReader
 from shop_lab.live.traces import TraceStore
-from shop_lab.live.verdict import Verdict
-from shop_lab.live.watch import Watch
 from shop_lab.live.web import Web
 from shop_ops import policies
 from shop_ops.audit import Report, audit
@@ -50,39 +50,38 @@ def wire(settings: LabSettings) -> Web:
         database_url = database_url.replace("//", login, 1)
 
     fleet, jobs = Fleet(), Jobs()
-    control = ControlPlane(settings.redis_url, redis, fleet.follow)
+    control = ControlPlaneReader(settings.redis_url, redis, fleet.follow)
     others = {
-        "edge": _answers(settings.edge_url, "/metrics"),  # which Caddy turns away by itself
-        "mail": _answers(settings.mail_url, "/readyz"),
+        "edge": _http_probe(settings.edge_url, "/metrics"),  # Caddy answers this without a gateway
+        "mail": _http_probe(settings.mail_url, "/readyz"),
     }
 
     async def run_audit() -> Report:
         return await audit(database_url, AUDIT_WAIT, policies.longest_expiry(control.policy))
 
-    verdict = Verdict(run_audit)
-    watch = Watch(fleet, control, Tables(database_url), others, verdict)
+    audits = AuditScheduler(run_audit)
+    monitor = Monitor(fleet, control, DeadLetterReader(database_url), others, audits)
     switches = Switches(settings.redis_url, redis_password)
     return Web(
-        watch,
+        monitor,
         fleet,
         TraceStore(),
         jobs,
-        Buttons(jobs, switches, watch.instances, in_container=settings.host == "0.0.0.0"),
-        verdict,
+        Buttons(jobs, switches, monitor.instances, in_container=settings.host == "0.0.0.0"),
+        audits,
         partial(resolve, database_url, redis),
         settings.secret("agent_token"),
         settings.public_url,
     )
 
 
-def _answers(url: str, path: str) -> Probe:
-    line = Line(url)
+def _http_probe(url: str, path: str) -> Probe:
+    client = ProbeClient(url)
 
-    async def ask() -> bool:
-        status, _ = await line.get(path)
-        return status < 500
+    async def check() -> bool:
+        return (await client.get(path)).status < 500
 
-    return Probe(ask)
+    return Probe(check)
 
 
 async def main() -> None:
@@ -91,12 +90,12 @@ async def main() -> None:
     web = wire(settings)
     probes = Probes(lambda: True, lambda: True)
     probes.app = web.application()
-    guarded = Guard(probes, settings.lab_hosts.lower().replace(",", " ").split())
+    guarded = CrossSiteGuard(probes, settings.lab_hosts.lower().replace(",", " ").split())
     for number in signal.SIGTERM, signal.SIGINT:
         asyncio.get_running_loop().add_signal_handler(number, os._exit, 0)  # it has nothing to save
     gc.freeze()
     await asyncio.gather(
-        HttpServer(guarded, settings.host, settings.http_port, 0).serve(), web.watch.run()
+        HttpServer(guarded, settings.host, settings.http_port, 0).serve(), web.monitor.run()
     )
 
 

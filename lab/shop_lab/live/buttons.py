@@ -1,4 +1,4 @@
-"""What each button does. Faults are only switches in Redis, so the lab sets those itself."""
+"""What each button does. Faults and policy live in Redis, so they work without the agent."""
 
 import asyncio
 import time
@@ -15,7 +15,7 @@ from shop_ops.topology import MONOLITH, TAKE_NO_FAULTS
 SLOW_BY = 5  # seconds
 _COMPOSE = {"kill": "kill", "freeze": "pause", "thaw": "unpause", "start": "start"}
 
-Answer = dict[str, str]  # any of: job (an id), said (a sentence), copy (a command to run)
+Answer = dict[str, str]  # any of: job (an id), message (a sentence), copy (a command to run)
 
 
 class Buttons:
@@ -42,18 +42,18 @@ class Buttons:
         except ValueError as error:
             raise ShopError(str(error)) from None
         part = self._part_of(value) if action in _COMPOSE else ""
-        if self._jobs.agent_is_there:
+        if self._jobs.agent_connected:
             return {"job": self._jobs.add(action, value).id}
         if action == "stop-load":
-            return {"said": "Press Ctrl-C where the load is running."}
+            return {"message": "Press Ctrl-C where the load is running."}
         if action == "policy":
             await asyncio.to_thread(self._switches.set_policy, policies.named(value))
-            return {"said": f"The {value} policy is set. The edge keeps its own timeouts."}
+            return {"message": f"The {value} policy is set. The edge keeps its own timeouts."}
         if action == "heal":
             return await self._heal()
         if part and self._in_container:
             command = f"docker compose {_COMPOSE[action]} {part}"
-        return {"said": "Nothing on the host takes commands, so run this:", "copy": command}
+        return {"message": "The agent on the host is not running, so run this:", "copy": command}
 
     async def _inject(self, action: str, target: str) -> Answer:
         if (part := self._part_of(target)) in TAKE_NO_FAULTS:
@@ -61,7 +61,7 @@ class Buttons:
         delay, option = (SLOW_BY, f"--delay {SLOW_BY}s") if action == "slow" else (0, "--error")
         fault = Fault(target=target, delay=delay, error=not delay, since=time.time())
         await asyncio.to_thread(self._switches.add_fault, fault)
-        return {"said": f"Done, as by: shop fault {target} {option}"}
+        return {"message": f"Done, as with: shop fault {target} {option}"}
 
     async def _heal(self) -> Answer:
         instances = self._instances()
@@ -73,11 +73,11 @@ class Buttons:
         ]
         rest = {"copy": "; ".join(steps) if self._in_container else "shop heal"} if steps else {}
         if states["redis"] != {"ready"}:
-            return {"said": "Redis is away. Bring it back, then heal again:", **rest}
+            return {"message": "Redis does not answer. Start it, then heal again:", **rest}
         await asyncio.to_thread(self._switches.clear_faults)
         await asyncio.to_thread(self._switches.set_policy, policies.default())
-        said = "The faults are cleared, and the policy is the default."
-        return {"said": said + " For the rest, run this:" * bool(rest), **rest}
+        message = "The faults are cleared, and the policy is the default."
+        return {"message": message + " For the rest, run this:" * bool(rest), **rest}
 
     def _part_of(self, name: str) -> str:
         for part, states in self._instances().items():

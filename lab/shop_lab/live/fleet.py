@@ -1,38 +1,41 @@
-"""Every instance that the registry has named, and what it says when asked directly.
+"""The instances that the registry has listed, each probed and scraped directly.
 
-An instance is remembered after it leaves the registry: that is when it matters most.
+An instance is kept after it leaves the registry, so that the map can show it as dead.
 """
 
 from collections.abc import Iterator
 from time import monotonic
 
 from shop_chassis.control import Registration
-from shop_lab.live.probe import Line, Probe
-from shop_lab.live.readings import Meter, Row
+from shop_lab.live.metrics import CounterTracker
+from shop_lab.live.probe import Probe, ProbeClient
+from shop_lab.traffic.scraping import Row
 from shop_ops import topology
 
-SURPLUS_KEPT = 60  # seconds that a dead replica is shown while its service is at full strength
+SURPLUS_KEPT = 60  # seconds that a dead replica is shown if its service has enough others
 
 
 class Member:
     def __init__(self, entry: Registration) -> None:
         self.entry = entry
         self.listed_at = monotonic()
-        self.meter = Meter()
-        self.line = Line(entry.probe_url)
+        self.counters = CounterTracker()
+        self.client = ProbeClient(entry.probe_url)
         self.probe = Probe(self._scrape)
 
+    def update(self, entry: Registration) -> None:
+        if entry.probe_url != self.entry.probe_url:
+            self.client.close()
+            self.client = ProbeClient(entry.probe_url)
+        self.entry, self.listed_at = entry, monotonic()
+
     async def _scrape(self) -> bool:
-        if self.line.url != self.entry.probe_url:
-            self.line.close()
-            self.line = Line(self.entry.probe_url)
-        _, body = await self.line.get("/metrics.json")
+        body = (await self.client.get("/metrics.json")).body
         try:
-            self.meter.read(body)
+            self.counters.read(body)
         except (ValueError, TypeError):
-            raise ConnectionError(f"something else answers at {self.line.url}") from None
-        status, _ = await self.line.get("/ready")
-        return status == 200
+            raise ConnectionError(f"another program answers at {self.entry.probe_url}") from None
+        return (await self.client.get("/ready")).status == 200
 
 
 class Fleet:
@@ -43,26 +46,25 @@ class Fleet:
         for entry in registry:
             if entry.instance not in self.members:
                 self.members[entry.instance] = Member(entry)
-            member = self.members[entry.instance]
-            member.entry, member.listed_at = entry, monotonic()
+            self.members[entry.instance].update(entry)
         for name in self.members.keys() - {entry.instance for entry in registry}:
             if self._retired(self.members[name]):
-                self.members.pop(name).line.close()
+                self.members.pop(name).client.close()
 
     def rates(self) -> list[Row]:
-        return [row for member in self._answering() for row in member.meter.rates]
+        return [row for member in self._answering() for row in member.counters.rates]
 
     def gauges(self) -> list[Row]:
-        return [row for member in self._answering() for row in member.meter.gauges]
+        return [row for member in self._answering() for row in member.counters.gauges]
 
-    def take_gains(self) -> list[Row]:
-        return [row for member in self.members.values() for row in member.meter.take_gains()]
+    def take_increases(self) -> list[Row]:
+        return [row for member in self.members.values() for row in member.counters.take_increases()]
 
     def _answering(self) -> Iterator[Member]:
         return (m for m in self.members.values() if m.probe.state in ("ready", "unready"))
 
     def _retired(self, member: Member) -> bool:
-        """Scaled away or replaced, rather than killed. Those turn unready before they go."""
+        """Whether it was scaled down or replaced. Unlike a killed one, it turned unready first."""
         service = member.entry.service
         others = sum(each.entry.service == service for each in self._answering())
         part = topology.parts().get(service)

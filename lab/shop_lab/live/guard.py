@@ -1,6 +1,7 @@
-"""Keep other web sites out. The lab has no login, so it trusts only its own page.
+"""Protect the live view, which has no login, against CSRF, DNS rebinding and framing.
 
-The shop and Mailpit share its host name, and count as other sites all the same.
+Only its own page is trusted: the shop and Mailpit share its host name, and are refused too. Any
+program other than a browser that can reach the port is let in.
 """
 
 from collections.abc import Collection
@@ -28,7 +29,7 @@ _HEADERS = (
 )
 
 
-class Guard:
+class CrossSiteGuard:
     def __init__(self, app: ASGIApp, more_hosts: Collection[str]) -> None:
         self._app = app
         self._hosts = {*LOOPBACK, *more_hosts}
@@ -39,17 +40,17 @@ class Guard:
                 message["headers"] = [*message["headers"], *_HEADERS]
             await send(message)
 
-        reason = self._objection(scope["method"], scope["path"], Headers(scope=scope))
+        reason = self._reason_to_refuse(scope["method"], scope["path"], Headers(scope=scope))
         answer = JSONResponse({"detail": reason}, 403) if reason else self._app
         await answer(scope, receive, send_guarded)
 
-    def _objection(self, method: str, path: str, headers: Headers) -> str | None:
+    def _reason_to_refuse(self, method: str, path: str, headers: Headers) -> str | None:
         host, origin = headers.get("host", "").lower(), headers.get("origin")
         if path in _PROBES or (path, host) == (TARGETS, "lab:8000"):  # as Prometheus calls it
             return None
         if path == EXPORTS:  # services call the lab by another name, and only browsers send Origin
             return "Traces are taken from services, not from pages." if origin else None
-        # A site can point its own name at 127.0.0.1, and would then be "the same origin".
+        # DNS rebinding: a site can point its own name at 127.0.0.1, and be the same origin.
         if (host if host.endswith("]") else host.rsplit(":", 1)[0]) not in self._hosts:
             return "Open the live view as localhost, or list this host name in SHOP_LAB_HOSTS."
         if (method, path) == ("GET", "/") and headers.get("sec-fetch-dest") == "document":
@@ -57,7 +58,7 @@ class Guard:
         own_origin = origin is None or origin.partition("://")[2] == host
         if not own_origin or headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
             return "Another site may not use the live view."
-        # No form can send this type, and no other site's script can without asking first.
+        # No form can send this type, and no other site's script can without a CORS preflight.
         if method == "POST" and not headers.get("content-type", "").startswith("application/json"):
             return "Send application/json."
         return None

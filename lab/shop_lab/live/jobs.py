@@ -1,4 +1,4 @@
-"""Work for the agent on the host. It asks for each job, since the lab cannot reach the host."""
+"""The queue of commands for the agent on the host. It long-polls, as the lab cannot reach it."""
 
 import asyncio
 import math
@@ -12,9 +12,9 @@ from typing import Literal
 from shop_ops.agent.process import arguments
 from shop_ops.errors import ShopError
 
-HOLD = 20  # seconds that a request for work is held open
+LONG_POLL = 20  # seconds that the agent's request is held open
 GONE_AFTER = 2.5  # seconds without such a request
-AT_ONCE = 6
+MOST_RUNNING = 6
 
 
 @dataclass
@@ -31,12 +31,12 @@ class Jobs:
     def __init__(self) -> None:
         self._jobs: deque[Job] = deque()
         self._added = asyncio.Event()
-        self._asking = 0
-        self._asked_at = -math.inf
+        self._polling = 0
+        self._polled_at = -math.inf
 
     @property
-    def agent_is_there(self) -> bool:
-        return self._asking > 0 or monotonic() - self._asked_at < GONE_AFTER
+    def agent_connected(self) -> bool:
+        return self._polling > 0 or monotonic() - self._polled_at < GONE_AFTER
 
     def recent(self) -> list[Job]:
         self._drop_orphans()
@@ -44,22 +44,26 @@ class Jobs:
 
     def add(self, action: str, value: str) -> Job:
         job = Job(action, value, " ".join(["shop", *arguments(action, value)]))
-        if len(self._unfinished()) >= AT_ONCE:
-            raise ShopError(f"{AT_ONCE} commands are still running. Wait for one to end.")
-        for old in [each for each in self._jobs if each.state in ("done", "failed")][:-AT_ONCE]:
+        if len(self._unfinished()) >= MOST_RUNNING:
+            raise ShopError(f"{MOST_RUNNING} commands are still running. Wait for one to end.")
+        for old in [each for each in self._jobs if each.state in ("done", "failed")][
+            :-MOST_RUNNING
+        ]:
             self._jobs.remove(old)
         self._jobs.append(job)
         self._added.set()
         return job
 
-    async def take(self, hung_up: Awaitable[object]) -> Job | None:
+    async def take(self, disconnected: Awaitable[object]) -> Job | None:
         self._drop_orphans()
-        self._asking += 1
+        self._polling += 1
         if not self._queued():
             self._added.clear()
-        gone, added = asyncio.ensure_future(hung_up), asyncio.ensure_future(self._added.wait())
+        gone, added = asyncio.ensure_future(disconnected), asyncio.ensure_future(self._added.wait())
         try:
-            await asyncio.wait([gone, added], timeout=HOLD, return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait(
+                [gone, added], timeout=LONG_POLL, return_when=asyncio.FIRST_COMPLETED
+            )
             if gone.done() or (job := self._queued()) is None:
                 return None
             job.state = "running"
@@ -67,8 +71,8 @@ class Jobs:
         finally:
             gone.cancel()
             added.cancel()
-            self._asking -= 1
-            self._asked_at = monotonic()
+            self._polling -= 1
+            self._polled_at = monotonic()
 
     def finish(self, job_id: str, ok: bool, output: str) -> None:
         for job in self._jobs:
@@ -82,6 +86,6 @@ class Jobs:
         return [job for job in self._jobs if job.state in ("queued", "running")]
 
     def _drop_orphans(self) -> None:
-        """A kill that was asked for long ago must not strike when an agent comes back."""
-        for job in () if self.agent_is_there else self._unfinished():
+        """Fail the jobs when the agent is gone, so that an old kill does not run later."""
+        for job in () if self.agent_connected else self._unfinished():
             self.finish(job.id, False, "The agent on the host has gone. `shop up` starts it.")

@@ -1,36 +1,25 @@
-"""Who calls whom and how it is going, from the callers' own counters."""
+"""The service map: each part's state, and each hop's rate, errors and latency at its caller."""
 
 from collections import deque
 from collections.abc import Mapping
-from typing import Any
 
-from shop_lab.live.readings import Labels, Readings, Row
+from shop_lab.live.metrics import Figures, Metrics, failed, from_shoppers
+from shop_lab.traffic.scraping import Row
 
 STORES = ("postgres", "redis")  # everyone calls them, so their hops are shown as one
-SMOOTHED_OVER = 3  # rounds
-
-Figures = dict[str, Any]
-
-
-def from_shoppers(labels: Labels) -> bool:
-    return labels["service"] == "gateway" and labels.get("lane") != "stream"
-
-
-def failed(labels: Labels) -> bool:
-    outcome = labels["outcome"]
-    return outcome in ("failed", "429") or outcome.startswith("5")
+SMOOTHED_OVER = 3  # polls
 
 
 class ServiceMap:
     def __init__(self) -> None:
-        self._hops: set[tuple[str, str]] = set()  # kept, so a dead caller keeps its place
+        self._hops: set[tuple[str, str]] = set()  # never removed, so the layout is stable
         self._recent: deque[list[Row]] = deque(maxlen=SMOOTHED_OVER)
 
     def draw(
-        self, instances: Mapping[str, Mapping[str, str]], rows: list[Row], gauges: Readings
+        self, instances: Mapping[str, Mapping[str, str]], rows: list[Row], gauges: Metrics
     ) -> Figures:
         self._recent.append(rows)
-        rates = Readings((row for each in self._recent for row in each), 1 / len(self._recent))
+        rates = Metrics((row for each in self._recent for row in each), 1 / len(self._recent))
         for labels, _ in gauges.select("breaker_state"):
             if labels["callee"] not in STORES:
                 self._hops.add((labels["caller"], labels["callee"]))
@@ -38,13 +27,13 @@ class ServiceMap:
         return {
             "nodes": [_node(name, states, rates, gauges) for name, states in instances.items()],
             "hops": [
-                _way_in(rates, gauges),
+                _edge_hop(rates, gauges),
                 *(_hop(rates, gauges, caller=caller, callee=callee) for caller, callee in known),
             ],
         }
 
 
-def _node(name: str, states: Mapping[str, str], rates: Readings, gauges: Readings) -> Figures:
+def _node(name: str, states: Mapping[str, str], rates: Metrics, gauges: Metrics) -> Figures:
     return {
         "name": name,
         "instances": states,
@@ -55,7 +44,7 @@ def _node(name: str, states: Mapping[str, str], rates: Readings, gauges: Reading
     }
 
 
-def _way_in(rates: Readings, gauges: Readings) -> Figures:
+def _edge_hop(rates: Metrics, gauges: Metrics) -> Figures:
     """The edge keeps no counters, so this hop is seen from the gateways' side."""
     return {
         "caller": "edge",
@@ -67,7 +56,7 @@ def _way_in(rates: Readings, gauges: Readings) -> Figures:
     }
 
 
-def _hop(rates: Readings, gauges: Readings, **hop: str) -> Figures:
+def _hop(rates: Metrics, gauges: Metrics, **hop: str) -> Figures:
     counter = "calls_total" if hop["callee"] == "postgres" else "call_items_total"
     return {
         **hop,

@@ -1,7 +1,8 @@
-"""What the lab reads from Redis and Postgres. While one is away, the last reading stands."""
+"""What the live view reads from Redis and Postgres. While one is down, its last values are kept."""
 
 from collections.abc import Callable
 from contextlib import AsyncExitStack
+from functools import partial
 from typing import Any
 
 import orjson
@@ -10,13 +11,13 @@ from redis.asyncio import Redis
 
 from shop_chassis.control import DRAINED, FAULT, POLICY, REGISTRY, SWITCHES, Registration
 from shop_chassis.faults import Fault
-from shop_lab.live.probe import GIVE_UP_AFTER, Line, Probe
+from shop_lab.live.probe import GIVE_UP_AFTER, Probe, require_listening
 from shop_ops import dead_letters, policies
 
-LETTERS_SHOWN = 20
+DEAD_LETTERS_SHOWN = 20
 
 
-class ControlPlane:
+class ControlPlaneReader:
     def __init__(
         self, url: str, redis: Redis, on_registry: Callable[[list[Registration]], None]
     ) -> None:
@@ -27,7 +28,7 @@ class ControlPlane:
         self.drained: list[str] = []
         self._built_in = {name: policies.named(name) for name in ("default", "naive")}
         self._faults: list[Fault] = []
-        self._line = Line(url, 6379)
+        self._require_listening = partial(require_listening, url, 6379)
         self._redis = redis
         self._on_registry = on_registry
         self._switches: dict[bytes, bytes] = {}
@@ -38,19 +39,19 @@ class ControlPlane:
 
     async def _read(self) -> bool:
         if self.probe.state != "ready":
-            await self._line.knock()
+            await self._require_listening()
         try:
-            ask = self._redis.pipeline(transaction=False)
-            ask.hvals(REGISTRY)
-            ask.hgetall(SWITCHES)
-            registry, switches = await ask.execute()
+            pipeline = self._redis.pipeline(transaction=False)
+            pipeline.hvals(REGISTRY)
+            pipeline.hgetall(SWITCHES)
+            registry, switches = await pipeline.execute()
             self._on_registry([Registration(**orjson.loads(each)) for each in registry])
             if switches != self._switches:
                 self._read_switches(switches)
         except exceptions.TimeoutError:
             raise TimeoutError from None
         except (exceptions.RedisError, ValueError, TypeError):
-            await self._line.knock()
+            await self._require_listening()
             return False
         self.has_been_read = True
         return True
@@ -68,33 +69,33 @@ class ControlPlane:
         self._switches = switches
 
 
-class Tables:
-    """Reading the dead letters is also how the lab learns that Postgres answers."""
+class DeadLetterReader:
+    """Reading the dead letters doubles as the probe of Postgres."""
 
     def __init__(self, database_url: str) -> None:
         self.probe = Probe(self._read)
-        self.letters: list[dead_letters.Letter] = []
-        self.letter_count = 0
+        self.newest: list[dead_letters.Letter] = []
+        self.count = 0
         self._url = database_url
-        self._line = Line(database_url, 5432)
+        self._require_listening = partial(require_listening, database_url, 5432)
         self._open = AsyncExitStack()
         self._connection: Any = None
 
     async def _read(self) -> bool:
         try:
             if self._connection is None:
-                await self._line.knock()
+                await self._require_listening()
                 opening = dead_letters.connected(self._url, GIVE_UP_AFTER)
                 self._connection = await self._open.enter_async_context(opening)
             among = await dead_letters.consumers(self._connection)
-            self.letter_count = await dead_letters.count(self._connection, among)
-            shown = among if self.letter_count else []
-            self.letters = await dead_letters.find(self._connection, shown, LETTERS_SHOWN)
+            self.count = await dead_letters.count(self._connection, among)
+            shown = among if self.count else []
+            self.newest = await dead_letters.find(self._connection, shown, DEAD_LETTERS_SHOWN)
         except BaseException as error:
             self._connection = None
             await self._open.aclose()
             if isinstance(error, TimeoutError) or not isinstance(error, dead_letters.UNREADABLE):
                 raise
-            await self._line.knock()
-            return False  # it is there, but starting up, or without our role yet
+            await self._require_listening()
+            return False  # it is listening, but is starting up or lacks the audit role
         return True

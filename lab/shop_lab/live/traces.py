@@ -1,11 +1,11 @@
 """Receive OTLP, and keep the recent traces in bounded memory.
 
-Spans stay in their wire form until someone asks. Orders are kept apart from browsing, so that a
-crowd of page views does not push them out.
+Spans stay serialized until they are read. Orders' traces have a buffer of their own, so that a
+flood of page views does not evict them.
 """
 
 from collections import OrderedDict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import islice
 from sys import intern
@@ -15,12 +15,12 @@ from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTrace
 from opentelemetry.proto.common.v1.common_pb2 import KeyValue
 from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
 
-SHELF_BYTES = {"orders": 4_000_000, "others": 1_000_000}
+ORDER_BUFFER_BYTES, OTHER_BUFFER_BYTES = 4_000_000, 1_000_000
 SPANS_KEPT = 400  # of one trace
 SPAN_BYTES = 8192
 OVERHEAD = 120  # bytes that Python adds to each span, and three times to each trace
 ORDER_ID, STATUS = "order.id", "http.response.status_code"
-# The span with the order's id ends late. By then a crowd could have pushed out the earlier ones.
+# This span also marks an order's trace. The one with the id may end too late to save it.
 ACCEPTING = "postgres order.accept"
 
 
@@ -30,7 +30,7 @@ class Trace:
     name: str = ""
     start: int = 2**64
     end: int = 0
-    answered: bool = False  # until then its first span, which names it, has not arrived
+    answered: bool = False  # the request's own span, which ends last, has arrived
     failed: bool = False
     order_id: str = ""
     of_an_order: bool = False
@@ -64,7 +64,7 @@ class Trace:
             "order_id": self.order_id,
         }
 
-    def whole(self) -> dict[str, Any]:
+    def with_spans(self) -> dict[str, Any]:
         spans = [self._describe(origin, Span.FromString(wire)) for origin, wire in self.spans]
         spans.sort(key=lambda span: span["start"])
         return {**self.summary(), "dropped": self.dropped, "spans": spans}
@@ -92,26 +92,29 @@ _KINDS = {
 }
 
 
-class Shelf:
-    def __init__(self, room: int) -> None:
+class TraceBuffer:
+    """Evicts the least recently extended traces to stay within its size."""
+
+    def __init__(self, size: int) -> None:
         self.traces: OrderedDict[str, Trace] = OrderedDict()
-        self._room = room
+        self._free_bytes = size
 
     def take(self, trace_id: str) -> Trace | None:
         if trace := self.traces.pop(trace_id, None):
-            self._room += trace.size
+            self._free_bytes += trace.size
         return trace
 
     def put(self, trace: Trace) -> None:
         self.traces[trace.id] = trace
-        self._room -= trace.size
-        while self._room < 0:
+        self._free_bytes -= trace.size
+        while self._free_bytes < 0:
             self.take(next(iter(self.traces)))
 
 
 class TraceStore:
     def __init__(self) -> None:
-        self._orders, self._others = Shelf(SHELF_BYTES["orders"]), Shelf(SHELF_BYTES["others"])
+        self._orders = TraceBuffer(ORDER_BUFFER_BYTES)
+        self._others = TraceBuffer(OTHER_BUFFER_BYTES)
 
     def receive(self, export: bytes) -> None:
         for resource in ExportTraceServiceRequest.FromString(export).resource_spans:
@@ -132,7 +135,7 @@ class TraceStore:
         text = text.strip().lower()
         found = (
             trace
-            for trace in sorted(self._all(), key=lambda each: -each.start)
+            for trace in self._newest_first()
             if (text or trace.answered)
             and text in f"{trace.name} {trace.id} {trace.order_id}".lower()
             and {"orders": trace.order_id, "failed": trace.failed}.get(only, True)
@@ -142,14 +145,14 @@ class TraceStore:
     def by_kind(self, each: int) -> dict[str, list[Trace]]:
         """The newest few traces of each kind of request."""
         kinds: dict[str, list[Trace]] = {}
-        for trace in sorted(self._all(), key=lambda each: -each.start):
+        for trace in self._newest_first():
             if trace.answered and not trace.failed:
                 kinds.setdefault(trace.name, []).append(trace)
         return {name: traces[:each] for name, traces in kinds.items()}
 
-    def _all(self) -> Iterator[Trace]:
-        for shelf in self._orders, self._others:
-            yield from (trace for trace in shelf.traces.values() if trace.spans)
+    def _newest_first(self) -> list[Trace]:
+        traces = *self._orders.traces.values(), *self._others.traces.values()
+        return sorted((trace for trace in traces if trace.spans), key=lambda each: -each.start)
 
 
 def _attributes(pairs: Iterable[KeyValue]) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The lab's HTTP interface: the page and its data, exports from services, and the agent's calls."""
+"""The HTTP routes: the page and its data, OTLP exports from services, and the agent's jobs."""
 
 import secrets
 import zlib
@@ -18,13 +18,13 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
+from shop_lab.live.audit_scheduler import AuditScheduler
 from shop_lab.live.buttons import Buttons
 from shop_lab.live.fleet import Fleet
 from shop_lab.live.guard import EXPORTS, TARGETS
 from shop_lab.live.jobs import Jobs
+from shop_lab.live.monitor import Monitor
 from shop_lab.live.traces import TraceStore
-from shop_lab.live.verdict import Verdict
-from shop_lab.live.watch import Watch
 from shop_ops.dead_letters import Action
 from shop_ops.errors import ShopError
 
@@ -45,7 +45,7 @@ class Replay(BaseModel):
 
 
 class Discard(BaseModel):
-    """One letter at a time, since it cannot be undone."""
+    """One dead letter at a time, since it cannot be undone."""
 
     consumer: str
     id: UUID
@@ -63,12 +63,12 @@ class Since(BaseModel):
 
 @dataclass
 class Web:
-    watch: Watch
+    monitor: Monitor
     fleet: Fleet
     traces: TraceStore
     jobs: Jobs
     buttons: Buttons
-    verdict: Verdict
+    audits: AuditScheduler
     resolve: Callable[[Action, str | None, UUID | None], Awaitable[str]]
     agent_token: str
     shop_url: str
@@ -90,12 +90,13 @@ class Web:
             Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True)),
         ]
         kinds = HTTPException, ShopError, ValidationError, ClientDisconnect
-        return Starlette(routes=routes, exception_handlers=dict.fromkeys(kinds, _refuse))
+        return Starlette(routes=routes, exception_handlers=dict.fromkeys(kinds, _error_response))
 
     async def _state(self, request: Request) -> Response:
-        picture = await self.watch.picture(Since.model_validate(dict(request.query_params)).after)
-        hands = {"agent": self.jobs.agent_is_there, "jobs": self.jobs.recent()}
-        return _json({**picture, **hands, "shop_url": self.shop_url})
+        since = Since.model_validate(dict(request.query_params))
+        snapshot = await self.monitor.snapshot(since.after)
+        agent = {"agent": self.jobs.agent_connected, "jobs": self.jobs.recent()}
+        return _json({**snapshot, **agent, "shop_url": self.shop_url})
 
     async def _search(self, request: Request) -> Response:
         asked = request.query_params
@@ -105,14 +106,14 @@ class Web:
     async def _trace(self, request: Request) -> Response:
         if (trace := self.traces.get(request.path_params["id"])) is None:
             raise HTTPException(404, "That trace is not among the recent ones.")
-        return _json(trace.whole())
+        return _json(trace.with_spans())
 
     async def _samples(self, request: Request) -> Response:
-        """The kinds of request seen, or the newest whole traces of one kind."""
+        """The kinds of request seen, or the newest traces of one kind."""
         kinds = self.traces.by_kind(EACH_KIND)
         if (kind := request.query_params.get("kind")) is None:
             return _json(sorted(kinds))
-        return _json([trace.whole() for trace in kinds.get(kind, ())])
+        return _json([trace.with_spans() for trace in kinds.get(kind, ())])
 
     async def _targets(self, _request: Request) -> Response:
         """Prometheus's HTTP service discovery."""
@@ -131,23 +132,23 @@ class Web:
         return _json(await self.buttons.press(press.action, press.value))
 
     async def _audit(self, _request: Request) -> Response:
-        self.verdict.refresh()
+        self.audits.refresh()
         return _json({})
 
     async def _replay(self, request: Request) -> Response:
         asked = await _parse(request, Replay)
-        return _json({"said": await self.resolve("replay", asked.consumer, asked.id)})
+        return _json({"message": await self.resolve("replay", asked.consumer, asked.id)})
 
     async def _discard(self, request: Request) -> Response:
         asked = await _parse(request, Discard)
-        said = await self.resolve("discard", asked.consumer, asked.id)
-        self.verdict.refresh()
-        return _json({"said": said})
+        message = await self.resolve("discard", asked.consumer, asked.id)
+        self.audits.refresh()
+        return _json({"message": message})
 
     async def _next_job(self, request: Request) -> Response:
         self._require_agent(request)
         await _body(request, JSON_BYTES)
-        return _json(await self.jobs.take(hung_up=request.receive()) or {})
+        return _json(await self.jobs.take(disconnected=request.receive()) or {})
 
     async def _job_done(self, request: Request) -> Response:
         self._require_agent(request)
@@ -167,7 +168,7 @@ class Web:
                     raise HTTPException(413, f"The limit is {EXPORT_BYTES:,} bytes, unpacked.")
             self.traces.receive(body)
         except (DecodeError, zlib.error):
-            raise HTTPException(400, "That is no ExportTraceServiceRequest.") from None
+            raise HTTPException(400, "That is not an ExportTraceServiceRequest.") from None
         return Response(media_type="application/x-protobuf")
 
     def _require_agent(self, request: Request) -> None:
@@ -189,7 +190,7 @@ async def _parse(request: Request, model: type[M]) -> M:
     return model.model_validate_json(await _body(request, JSON_BYTES))
 
 
-async def _refuse(_request: Request, error: Exception) -> Response:
+async def _error_response(_request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         return _json({"detail": error.detail}, error.status_code)
     if isinstance(error, ValidationError):

@@ -1,6 +1,6 @@
 """A deploy pipeline in a few lines, which runs in pricing's place.
 
-It becomes the release that the drill has put in the table `releases`, or the present one if there
+It execs the release that the drill has put in the table `releases`, or the current one if there
 is none. With SHOP_CHECK_RELEASES set, a release must pass the consumers' contracts first.
 """
 
@@ -14,7 +14,7 @@ from shop_chassis.settings import Settings
 from shop_ops.home import Home
 from shop_ops.stack import Stack
 
-PRESENT = "shop_pricing"
+CURRENT = "shop_pricing"
 PYTHON = [sys.executable, "-P", "-m"]
 
 
@@ -22,7 +22,7 @@ async def choose(stack: Stack) -> str:
     database = await asyncpg.connect(stack.database_url("postgres"))
     try:
         if not await database.fetchval("SELECT to_regclass('releases')"):
-            return PRESENT
+            return CURRENT
         module: str = await database.fetchval("SELECT module FROM releases")
         broken = []
         if os.getenv("SHOP_CHECK_RELEASES"):
@@ -31,7 +31,7 @@ async def choose(stack: Stack) -> str:
             broken = await broken_by(stack, "pricing", [*PYTHON, module])
             print(*broken, sep="\n", flush=True)
         await database.execute("UPDATE releases SET broken = $1, live = $2", broken, not broken)
-        return PRESENT if broken else module
+        return CURRENT if broken else module
     finally:
         await database.close()
 

@@ -1,9 +1,10 @@
-"""HTTP/1.1 over kept connections, at a tenth of a general client's CPU. It never retries."""
+"""An HTTP/1.1 client with keep-alive, at a tenth of a general client's CPU. It never retries."""
 
 import asyncio
 import errno
 import resource
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, cast
 from urllib.parse import urlsplit
@@ -30,6 +31,12 @@ class Reply:
     status: int = NO_ANSWER
     body: bytes = b""
     degraded: bool = False  # a page or a product that was made without some service
+    kind: str = ""  # of request; the sender sets this and the next, for its `Sample`
+    wrong: bool = False
+
+    @property
+    def complete(self) -> bool:
+        return self.status in (200, 201) and not self.degraded
 
     def json(self) -> Any:
         return orjson.loads(self.body)
@@ -44,7 +51,10 @@ class _Connection(asyncio.Protocol):
         self._parser = httptools.HttpResponseParser(self)
 
     def data_received(self, data: bytes) -> None:
-        self._parser.feed_data(data)
+        try:
+            self._parser.feed_data(data)
+        except httptools.HttpParserError:  # no HTTP server, which counts as no answer
+            self.transport.abort()
 
     def connection_lost(self, error: Exception | None) -> None:
         self._finish(Reply())
@@ -73,8 +83,9 @@ class _Connection(asyncio.Protocol):
 
 
 class Client:
-    def __init__(self, base_url: str, timeout: float = 10) -> None:
+    def __init__(self, base_url: str, timeout: float = 10, connect_timeout: float = 0) -> None:
         self.timeout = timeout
+        self._connect_timeout = connect_timeout
         self._url = urlsplit(base_url)
         self._idle: list[_Connection] = []
 
@@ -95,7 +106,7 @@ class Client:
         if method != "GET":
             head += f"content-type: application/json\r\ncontent-length: {len(content)}\r\n"
         try:
-            connection = self._kept() or await self._connect()
+            connection = self._take_idle() or await self._connect()
         except OSError as error:
             if error.errno == errno.EMFILE:
                 raise OutOfFiles from None
@@ -114,11 +125,15 @@ class Client:
         self._idle.append(connection)
         return reply
 
+    @property
+    def has_idle_connection(self) -> bool:
+        return any(not each.transport.is_closing() for each in self._idle)
+
     def close(self) -> None:
-        while connection := self._kept():
+        while connection := self._take_idle():
             connection.transport.close()
 
-    def _kept(self) -> _Connection | None:
+    def _take_idle(self) -> _Connection | None:
         while self._idle:
             if not (connection := self._idle.pop()).transport.is_closing():
                 return connection
@@ -126,5 +141,16 @@ class Client:
 
     async def _connect(self) -> _Connection:
         host, port = self._url.hostname or "", self._url.port or 80
-        async with asyncio.timeout(self.timeout):
+        async with asyncio.timeout(self._connect_timeout or self.timeout):
             return (await asyncio.get_running_loop().create_connection(_Connection, host, port))[1]
+
+
+async def get_each(base_url: str, paths: Iterable[str], connections: int = 1) -> set[int]:
+    """Request each path once, as to warm a cache. Returns the statuses seen."""
+    remaining = iter(paths)
+
+    async def get_remaining() -> set[int]:
+        return {(await client.send("GET", path)).status for path in remaining}
+
+    with closing(Client(base_url)) as client:
+        return set().union(*await asyncio.gather(*(get_remaining() for _ in range(connections))))

@@ -1,19 +1,26 @@
-"""Two ways to offer load. An action is told when it was due, and is timed from then."""
+"""Open-loop and closed-loop load."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
 from time import monotonic
-from typing import Any
 
 from shop_lab.traffic.client import OutOfFiles
+from shop_lab.traffic.samples import Action, Recorder
 
-Action = Callable[[float], Coroutine[Any, Any, object]]
 
-
-async def at_rate(
-    rate: float, seconds: float, action: Action, stop: asyncio.Event | None = None
+async def open_loop(
+    action: Action,
+    recorder: Recorder,
+    rate: float,
+    seconds: float,
+    *,
+    after: float = 0,
+    stop: asyncio.Event | None = None,
 ) -> None:
-    """Open loop: start on schedule however slow the answers are, as independent shoppers do."""
+    """Start actions at a fixed rate however slow the answers are, as independent shoppers do.
+
+    Each is timed from its scheduled start, which avoids coordinated omission.
+    """
+    await asyncio.sleep(after)
     began = monotonic()
     try:
         async with asyncio.TaskGroup() as tasks:
@@ -23,17 +30,17 @@ async def at_rate(
                     await asyncio.sleep(max(early, 0.001))
                 if stop and stop.is_set():
                     break
-                tasks.create_task(action(due))
+                tasks.create_task(recorder.time(action, due))
     except* OutOfFiles:
-        raise OutOfFiles from None  # once, and not as a group
+        raise OutOfFiles from None  # one error, in place of a group of equal ones
 
 
-async def flat_out(connections: int, seconds: float, action: Action) -> None:
-    """Closed loop: each connection starts again when it is answered. This finds the capacity."""
+async def closed_loop(action: Action, recorder: Recorder, connections: int, seconds: float) -> None:
+    """Each connection sends again as soon as it is answered. This finds the capacity."""
     ends = monotonic() + seconds
 
-    async def keep_asking() -> None:
+    async def repeat() -> None:
         while (now := monotonic()) < ends:
-            await action(now)
+            await recorder.time(action, now)
 
-    await asyncio.gather(*(keep_asking() for _ in range(connections)))
+    await asyncio.gather(*(repeat() for _ in range(connections)))

@@ -10,7 +10,7 @@ explanation: >
 
   With it on, only the gateway retries: once, and within a budget of 10% of its traffic. The load
   stays under what pricing can do, so the queue drains by itself. The breaker, the cache and
-  batching would also help, and are off in both halves.
+  batching would also help, and are off in both arms.
 code:
   - chassis/shop_chassis/calls/budget.py
   - chassis/shop_chassis/calls/dependency.py

@@ -6,7 +6,7 @@ explanation: >
 
   With a limit of 3,000 the wait stops growing at 3,000 / 200 = 15 s. Shoppers beyond that are told
   at once to try again (429), and nothing is stored for them. The workers finish as many orders a
-  second in both halves: a longer queue adds no capacity.
+  second in both arms: a longer queue adds no capacity.
 code:
   - services/order/shop_order/intake.py
 

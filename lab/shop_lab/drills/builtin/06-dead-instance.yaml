@@ -4,7 +4,7 @@ explanation: >
   power. Its entry stays in the registry until its 5 s TTL ends.
 
   A caller that trusts the registry sends it every second call until then. A caller that ejects an
-  instance after 3 failures in a row needs about half a second. The breaker is off in both halves.
+  instance after 3 failures in a row needs about half a second. The breaker is off in both arms.
 code:
   - chassis/shop_chassis/calls/balancer.py
   - chassis/shop_chassis/control.py

@@ -5,7 +5,7 @@ explanation: >
 
   Without single flight, each request that arrives in that half second finds the key expired and
   sends a query of its own. With it, the first request loads the key and the others wait for that
-  answer. Batching and renewal would hide the stampede too, and are off in both halves.
+  answer. Batching and renewal would hide the stampede too, and are off in both arms.
 code:
   - chassis/shop_chassis/cache.py
 

@@ -1,7 +1,7 @@
 title: Calls in series add up, and so do their bad days
 explanation: >
   A product page makes five calls to four services. Here each call takes 30 ms, and one in a
-  hundred takes a second longer. The cache is off in both halves.
+  hundred takes a second longer. The cache is off in both arms.
 
   In series the page takes the sum of its calls, and it is slow if any one of them is: with five
   calls, 1 - 0.99^5 is about one page in 20. In parallel it takes as long as its longest call.

@@ -4,7 +4,7 @@ import { $, html, svg } from "./dom.js";
 import { duration, rate, whole } from "./format.js";
 
 export const WINDOW = 90; // seconds
-const MARK_TONES = { harm: "bad", mend: "good", policy: "policy" };
+const MARK_TONES = { fault: "bad", recovery: "good", policy: "policy" };
 const MARK_ROWS = 3;
 
 const CHARTS = {
@@ -12,7 +12,7 @@ const CHARTS = {
     series: [["good", "good", "good"], ["late", "warn", "late"], ["failed", "bad", "failed"]],
     format: rate,
     stacked: true,
-    namesMarks: true,
+    labelsMarks: true,
   },
   latency: { series: [["p50", "cold", "p50"], ["p99", "policy", "p99"]], format: duration, logarithmic: true },
   backlog: {
@@ -58,14 +58,14 @@ function lines(chart, points, x, y) {
   });
 }
 
-// The newest are named first. One whose name finds no free row keeps its line and its tooltip.
+// The newest marks get labels first. A mark with no free row has only its line and its tooltip.
 function marks(chart, visible, x, { top, bottom, rem }) {
   const freeUpTo = Array(MARK_ROWS).fill(Infinity);
   const drawn = visible.toReversed().map((mark) => {
     const at = x(mark.at);
     const width = (mark.text.length * 0.52 + 0.6) * rem;
     const flipped = at < width;
-    const row = chart.namesMarks ? freeUpTo.findIndex((edge) => edge > (flipped ? at + width : at)) : -1;
+    const row = chart.labelsMarks ? freeUpTo.findIndex((edge) => edge > (flipped ? at + width : at)) : -1;
     const y = row < 0 ? top : top - (row + 0.35) * rem;
     if (row >= 0) freeUpTo[row] = flipped ? at : at - width;
     return svg(
@@ -76,7 +76,7 @@ function marks(chart, visible, x, { top, bottom, rem }) {
       row >= 0 && svg("text", { x: at + (flipped ? 4 : -4), y, "text-anchor": flipped ? "start" : "end" }, mark.text),
     );
   });
-  return drawn.toReversed(); // so that a name lies over the older lines that it crosses
+  return drawn.toReversed(); // so that a label lies over the older lines that it crosses
 }
 
 function draw(figure, chart, points, state) {
@@ -88,7 +88,7 @@ function draw(figure, chart, points, state) {
   const canvas = $("svg", figure);
   const { width, height } = canvas.getBoundingClientRect();
   const rem = parseFloat(getComputedStyle(document.documentElement).fontSize);
-  const [left, top] = [3.2 * rem, (chart.namesMarks ? MARK_ROWS + 0.3 : 0.6) * rem];
+  const [left, top] = [3.2 * rem, (chart.labelsMarks ? MARK_ROWS + 0.3 : 0.6) * rem];
   const bottom = height - (chart.showsTime ? 1.2 : 0.4) * rem;
   const { ticks, share } = scale(chart, points);
   const x = (at) => +(left + Math.max(1 - (state.at - at) / WINDOW, 0) * (width - left)).toFixed(1);

@@ -1,4 +1,4 @@
-// The buttons, and the banner that says what is in force.
+// The buttons, and the banner that shows the active faults and policy.
 
 import { $, html, redraw, write } from "./dom.js";
 import { post } from "./lab.js";
@@ -13,9 +13,9 @@ const unfinished = (job) => job.state === "queued" || job.state === "running";
 const loadJob = () => state?.jobs.find((job) => job.action === "load" && unfinished(job));
 const targetNode = () => state.nodes.find((node) => node.name === target.value || target.value in node.instances);
 
-function say(tone, text, { copy, output } = {}) {
-  $("#said").className = tone;
-  redraw($("#said"), [text, copy, output], () => [
+function showMessage(tone, text, { copy, output } = {}) {
+  $("#message").className = tone;
+  redraw($("#message"), [text, copy, output], () => [
     output ? html("details", {}, html("summary", {}, text), html("pre", {}, output)) : text,
     copy && html("code", {}, copy),
     copy && html("button", { onclick: () => navigator.clipboard.writeText(copy) }, "Copy"),
@@ -24,20 +24,20 @@ function say(tone, text, { copy, output } = {}) {
 
 async function press(action, value = "") {
   followed = undefined;
-  say("idle", "Sending…");
+  showMessage("idle", "Sending…");
   try {
     const answer = await post("actions", { action, value });
     followed = action === "stop-load" ? loadJob()?.id : answer.job;
-    if (answer.said) say("idle", answer.said, answer);
+    if (answer.message) showMessage("idle", answer.message, answer);
   } catch (error) {
-    say("bad", error.message);
+    showMessage("bad", error.message);
   }
 }
 
 function showJob({ command, state: progress, output }) {
-  if (progress === "done") say("good", `Done: ${command}`, { output: output.includes("\n") ? output : "" });
-  else if (progress === "failed") say("bad", `${command.startsWith("shop load") ? "Did not pass" : "Failed"}: ${command}`, { output });
-  else say("idle", `Running: ${command}`);
+  if (progress === "done") showMessage("good", `Done: ${command}`, { output: output.includes("\n") ? output : "" });
+  else if (progress === "failed") showMessage("bad", `${command.startsWith("shop load") ? "Did not pass" : "Failed"}: ${command}`, { output });
+  else showMessage("idle", `Running: ${command}`);
 }
 
 function showTarget() {
@@ -68,14 +68,14 @@ export function showBanner(tone, text) {
   write($("#banner"), text);
 }
 
-function showWhatIsInForce() {
+function showConditions() {
   const instances = Object.entries(Object.assign({}, ...state.nodes.map((node) => node.instances)));
   const named = (wanted, words) => {
     const names = instances.filter(([name, each]) => each === wanted && !state.drained.includes(name));
     return names.length ? [`${names.map(([name]) => name).join(", ")} ${words}`] : [];
   };
   const left = (fault) => (fault.until ? ` (${Math.max(Math.round(fault.until - state.now), 0)} s left)` : "");
-  const harms = [
+  const problems = [
     ...state.faults.map((fault) => `Fault: ${fault.text}${left(fault)}`),
     ...named("stopped", "down"),
     ...named("frozen", "frozen"),
@@ -87,8 +87,8 @@ function showWhatIsInForce() {
     null: ["The policy and the faults are unknown until Redis answers"],
   }[state.policy];
   const others = [...named("unready", "not ready"), ...state.drained.map((name) => `${name} drained`)];
-  const tone = harms.length ? "bad" : policy.length ? "policy" : others.length ? "warn" : "good";
-  showBanner(tone, [...harms, ...policy, ...others].join("  •  ") || "Everything is running, with no fault and the default policy.");
+  const tone = problems.length ? "bad" : policy.length ? "policy" : others.length ? "warn" : "good";
+  showBanner(tone, [...problems, ...policy, ...others].join("  •  ") || "Everything is running, with no fault and the default policy.");
 }
 
 export function showControls(latest) {
@@ -100,7 +100,7 @@ export function showControls(latest) {
   });
   redraw(target, names, () => [...new Set(names)].map((name) => html("option", name === chosen ? { selected: "" } : {}, name)));
   showTarget();
-  showWhatIsInForce();
+  showConditions();
   write($("#load"), loadJob() ? "Stop load" : "Start load");
   $("#shop-link").href = state.shop_url;
   for (const button of document.querySelectorAll("[data-policy]")) {

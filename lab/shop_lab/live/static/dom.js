@@ -1,4 +1,4 @@
-// Build elements. Text only ever goes in as text, and the page's CSP forbids anything else.
+// Build elements. Strings become text nodes and never HTML, which the page's CSP enforces.
 
 export const $ = (selector, within = document) => within.querySelector(selector);
 

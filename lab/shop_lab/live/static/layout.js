@@ -1,7 +1,7 @@
 // Place the services from the calls between them. It depends on names and hops alone, never on
-// rates, so the map keeps still.
+// rates, so the boxes do not move.
 //
-// A service's row comes from its nearest caller, which gives that hop a lane free of other boxes.
+// A service's row comes from its nearest caller, which keeps that hop's line clear of other boxes.
 // Its column comes from its longest chain of callers, so every call runs from left to right.
 
 export const BOX = { width: 148, height: 56 };
@@ -22,7 +22,7 @@ function spanningTree(names, hops) {
     }
   };
   grow();
-  // What nobody is known to call goes beside the gateway's callees, the busiest callers first.
+  // A service with no known caller goes beside the gateway's callees, those with most hops first.
   const calls = (name) => hops.filter((hop) => hop.caller === name).length;
   for (const name of [...names].sort((a, b) => calls(b) - calls(a))) {
     if (!parents.has(name)) parents.set(name, ROOT);

@@ -1,4 +1,4 @@
-// Ask for each new round, and draw it. A hidden tab stops asking, which lets the lab rest.
+// Long-poll for each snapshot, and draw it. A hidden tab stops, so that the lab scrapes less often.
 
 import { WINDOW, drawCharts } from "./charts.js";
 import { choose, showBanner, showControls } from "./controls.js";
@@ -26,9 +26,9 @@ for (let after = 0; ; ) {
   if (state) {
     after = state.at;
     draw(state);
-    refreshTraces(state.now).catch(() => {}); // the next round says so if the lab has gone
+    refreshTraces(state.now).catch(() => {}); // the next poll reports it if the lab is down
   } else {
-    showBanner("warn", "The lab does not answer, so this picture is old. shop start lab brings it back.");
+    showBanner("warn", "The lab does not answer, so this view is out of date. shop start lab brings it back.");
     await new Promise((resolve) => setTimeout(resolve, 1000));
   }
 }

@@ -1,4 +1,4 @@
-// The service map: a box for each service, and a line for each hop with how it is going.
+// The service map: a box for each service, and a line for each hop with its figures.
 
 import { $, redraw, svg } from "./dom.js";
 import { duration, rate, whole } from "./format.js";
@@ -6,7 +6,7 @@ import { BOX, layOut } from "./layout.js";
 
 const TONES = { ready: "good", unready: "warn", frozen: "cold", stopped: "bad", unknown: "idle" };
 const WORDS = { ready: "ready", unready: "not ready", frozen: "frozen", stopped: "down", unknown: "unknown" };
-const CROWD = 20; // calls waiting at once
+const MANY_WAITING = 20; // calls in flight
 const LONG_QUEUE = 100; // orders
 const LINE_LENGTH = 31; // characters
 
@@ -14,15 +14,15 @@ let layout;
 
 function hopTone(hop) {
   if (hop.errors > 0.05 * hop.rate || hop.breaker === "open" || hop.stopped > 0) return "bad";
-  if (hop.p99 > 0.8 || troubles(hop).length) return "warn";
+  if (hop.p99 > 0.8 || warnings(hop).length) return "warn";
   return hop.rate > 0 ? "good" : "idle";
 }
 
-function troubles(hop) {
+function warnings(hop) {
   return [
     hop.breaker && hop.breaker !== "closed" && `breaker ${hop.breaker}`,
     hop.errors > 0 && `${rate((100 * hop.errors) / hop.rate)}% errors`,
-    hop.waiting >= Math.max(CROWD, hop.rate / 2) && `${whole(hop.waiting)} waiting`,
+    hop.waiting >= Math.max(MANY_WAITING, hop.rate / 2) && `${whole(hop.waiting)} waiting`,
     hop.retries > 0 && `${rate(hop.retries)} retries/s`,
     hop.fallbacks > 0 && `${rate(hop.fallbacks)} fallbacks/s`,
     hop.stopped > 0 && `${rate(hop.stopped)} held/s`,
@@ -45,7 +45,7 @@ function label(hop, x, y, length = LINE_LENGTH) {
     "g",
     { class: `label ${hopTone(hop)}`, "data-hop": `${hop.caller ?? "all"} ${hop.callee}` },
     svg("text", { x, y: y - 9 }, `${rate(hop.rate)}/s${p99}`),
-    wrapped(troubles(hop), length).map((line, i) => svg("text", { class: "trouble", x, y: y + 19 + 16 * i }, line)),
+    wrapped(warnings(hop), length).map((line, i) => svg("text", { class: "trouble", x, y: y + 19 + 16 * i }, line)),
   );
 }
 
@@ -59,7 +59,7 @@ function line(hop, { line: path, head }) {
   );
 }
 
-// The tone of a box, and the one thing most worth saying in it.
+// The colour of a box, and its most important status.
 function condition(node, state) {
   const states = Object.values(node.instances);
   const ready = states.filter((each) => each === "ready").length;
@@ -71,7 +71,7 @@ function condition(node, state) {
   if (node.queue >= LONG_QUEUE) return ["warn", `${whole(node.queue)} queued`];
   if (node.shed > 0) return ["warn", `shed ${rate(node.shed)}/s`];
   if (calls.some((hop) => hopTone(hop) === "bad")) return ["warn", "failing"];
-  if (calls.some((hop) => hop.p99 > 0.8 || hop.waiting >= Math.max(CROWD, hop.rate))) return ["warn", "slow"];
+  if (calls.some((hop) => hop.p99 > 0.8 || hop.waiting >= Math.max(MANY_WAITING, hop.rate))) return ["warn", "slow"];
   return ["good", node.events > 0 ? `${rate(node.events)} events/s` : "ready"];
 }
 

@@ -1,10 +1,10 @@
-// The checkout SLO, the audit's verdict and the dead letters.
+// The checkout SLO, the audit's last report and the dead letters.
 
 import { $, html, redraw, write } from "./dom.js";
 import { clock, counted, duration, rate, whole } from "./format.js";
 import { post } from "./lab.js";
 
-let lettersNote = "";
+let deadLettersNote = "";
 
 function show(id, tone, headline, detail) {
   const panel = $(`#${id}`);
@@ -39,20 +39,20 @@ function showAudit({ running, outdated, at, report }) {
 }
 
 async function resolve(action, which) {
-  lettersNote = action === "replay" ? "Replaying…" : "Discarding…";
-  lettersNote = await post(action, which).then(({ said }) => said, (error) => error.message);
+  deadLettersNote = action === "replay" ? "Replaying…" : "Discarding…";
+  deadLettersNote = await post(action, which).then(({ message }) => message, (error) => error.message);
 }
 
 function discard(consumer, id) {
   if (confirm(`Discard this event? ${consumer} will never apply it.`)) resolve("discard", { consumer, id });
 }
 
-function showLetters({ count, newest }, readable) {
-  const detail = readable ? lettersNote || "Events that a consumer gave up on." : "Postgres does not answer.";
+function showDeadLetters({ count, newest }, readable) {
+  const detail = readable ? deadLettersNote || "Events that a consumer gave up on." : "Postgres does not answer.";
   const none = readable ? ["good", "None"] : ["idle", "Unknown"];
-  show("letters", ...(count ? ["bad", counted(count, "event")] : none), detail);
-  $("#letters h2 button").hidden = !count;
-  redraw($("#letters ul"), newest, () =>
+  show("dead-letters", ...(count ? ["bad", counted(count, "event")] : none), detail);
+  $("#dead-letters h2 button").hidden = !count;
+  redraw($("#dead-letters ul"), newest, () =>
     newest.map(({ consumer, id, type, error }) =>
       html(
         "li",
@@ -69,8 +69,8 @@ function showLetters({ count, newest }, readable) {
 export function showPanels(state) {
   showSlo(state.slo);
   showAudit(state.audit);
-  showLetters(state.letters, state.nodes.some((node) => node.instances.postgres === "ready"));
+  showDeadLetters(state.dead_letters, state.nodes.some((node) => node.instances.postgres === "ready"));
 }
 
 $("#audit button").addEventListener("click", () => post("audit"));
-$("#letters h2 button").addEventListener("click", () => resolve("replay", {}));
+$("#dead-letters h2 button").addEventListener("click", () => resolve("replay", {}));

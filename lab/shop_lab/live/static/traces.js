@@ -78,13 +78,13 @@ async function search() {
   const found = await get("traces", { q: text, only: $("#only").value });
   if (text !== $("#find").value.trim()) return;
   redraw($("#found"), found, () => (found.length ? found.map(entry) : html("li", { class: "detail" }, NOT_FOUND)));
-  // An order's id also finds the later looks at it. The checkout is the oldest.
+  // An order's id also finds later requests that read the order. The checkout is the oldest.
   const named = found.filter((trace) => text && [trace.id, trace.order_id].includes(text.toLowerCase()));
   if (named.length && !named.some((trace) => trace.id === chosen)) await open(named.at(-1).id);
 }
 
 export async function refreshTraces(now) {
-  // The list keeps still under a hand that is about to choose from it.
+  // Do not redraw the list while the user is pointing at it.
   if (!$("#found").matches(":hover, :focus-within")) await search();
   if (opened?.id === chosen && now - opened?.at - opened?.seconds < GROWS_FOR) await open(chosen);
 }

@@ -1,4 +1,4 @@
-"""The audit's latest verdict. An audit reads every order, so it is run sparingly."""
+"""Decide when to run the audit, and keep its last report. It reads every order, so it is costly."""
 
 import asyncio
 import math
@@ -9,11 +9,11 @@ from typing import Any
 from shop_chassis.tasks import spawn
 from shop_ops.audit import Report
 
-CALM_GAP, BUSY_GAP = 10, 60  # least seconds between audits, without and with writes going on
-TIME_SHARE = 0.03  # of the clock, at most, however long the tables grow
+IDLE_GAP, BUSY_GAP = 10, 60  # the least seconds between audits, without and with writes
+TIME_SHARE = 0.03  # the most time spent auditing, however large the tables grow
 
 
-class Verdict:
+class AuditScheduler:
     def __init__(
         self, audit: Callable[[], Awaitable[Report]], clock: Callable[[], float] = time.time
     ) -> None:
@@ -25,10 +25,10 @@ class Verdict:
         self._took = 0.0
         self._outdated = True
 
-    def consider(self, *, changed: bool, watched: bool) -> None:
-        """Audit if someone is looking, and the last verdict may no longer hold."""
+    def refresh_if_due(self, *, changed: bool, watched: bool) -> None:
+        """Audit if a page is open, and the last report may be out of date."""
         self._outdated |= changed
-        gap = max(BUSY_GAP if changed else CALM_GAP, self._took / TIME_SHARE)
+        gap = max(BUSY_GAP if changed else IDLE_GAP, self._took / TIME_SHARE)
         if watched and self._outdated and self._clock() - self._ended_at >= gap:
             self.refresh()
 
@@ -51,5 +51,5 @@ class Verdict:
             self._outdated |= not self._report.finished
         finally:
             self._running, self._ended_at = None, self._clock()
-        if self._report.finished:  # otherwise the time went on waiting, which costs nothing
+        if self._report.finished:  # an unfinished audit mostly waited, which costs nothing
             self._took = self._ended_at - began

@@ -1,12 +1,12 @@
 """Each shopper keeps connections open, and each connection counts as an open file.
 
-The kit needs nothing but locust, so it cannot use `shop_chassis.open_files`.
+The harness needs nothing but locust, so it cannot use `shop_chassis.open_files`.
 """
 
 import errno
 import resource
 
-OUT_OF_FILES = "out of files"  # in the tally
+OUT_OF_FILES = "out of files"  # its key in the counts
 
 
 def raise_limit() -> None:

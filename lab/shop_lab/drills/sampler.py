@@ -1,14 +1,15 @@
-"""Take the readings that shoppers cannot see: metrics, rows and restarts."""
+"""Sample a drill's server-side measures while it runs: metrics, SQL results and restarts."""
 
 import asyncio
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Mapping
+from contextlib import suppress
 from time import monotonic
 
 import asyncpg
 
 from shop_lab.drills.measures import Measure, Points
-from shop_lab.traffic.client import Client
+from shop_lab.traffic.scraping import scrape, total
 from shop_ops import topology
 from shop_ops.errors import ShopError
 from shop_ops.runtime import Instance
@@ -17,7 +18,7 @@ from shop_ops.stack import Stack
 EVERY = 0.5  # seconds
 
 
-class Gauges:
+class Sampler:
     def __init__(self, stack: Stack, measures: Mapping[str, Measure]) -> None:
         self._stack = stack
         self._measures = {
@@ -26,7 +27,7 @@ class Gauges:
         self._pids: dict[str, int] = {}
         self._restarts = 0
         # By measure, then by process, so that a counter's total outlives a restart.
-        self._counts: dict[str, Counter[int]] = {name: Counter() for name in self._measures}
+        self._counts: defaultdict[str, dict[int | None, float]] = defaultdict(dict)
         self._readings: dict[str, Points] = {name: [] for name in self._measures}
 
     async def open(self) -> None:
@@ -36,14 +37,14 @@ class Gauges:
         await self.read()
 
     async def close(self) -> None:
-        """Take the last."""
+        """Take the last readings."""
         await self.read()
         self._postgres.terminate()
 
     def since(self, began: float) -> dict[str, Points]:
         return {n: [(max(0, at - began), v) for at, v in p] for n, p in self._readings.items()}
 
-    async def keep_reading(self) -> None:
+    async def run(self) -> None:
         while self._measures:
             await asyncio.sleep(EVERY)
             await self.read()
@@ -67,31 +68,24 @@ class Gauges:
     async def _metric(self, name: str, measure: Measure, programs: list[Instance]) -> float | None:
         labels, counts = measure.labels, self._counts[name]
         owner = labels.get("service") or labels.get("caller")
-        asked = [each for each in programs if each.process == "running"]
+        asked = [each for each in programs if each.process == "running" and each.pid]
         asked = [each for each in asked if owner in (None, each.part)]
         if not measure.accumulates:
             counts.clear()
-        for instance, rows in zip(asked, await asyncio.gather(*map(_scrape, asked)), strict=True):
-            if rows and instance.pid:
-                counts[instance.pid] = sum(
-                    value
-                    for metric, its_labels, value in rows
-                    if metric == measure.metric and labels.items() <= its_labels.items()
-                )
+
+        async def read(instance: Instance) -> None:
+            with suppress(ShopError):  # a process that does not answer keeps its last count
+                rows = await scrape(instance.probe_url or "", timeout=2)
+                counts[instance.pid] = total(rows, measure.metric or "", labels)
+
+        await asyncio.gather(*map(read, asked))
         return sum(counts.values()) if counts else None
 
     async def _query(self, sql: str) -> float | None:
-        """No reading while Postgres is down, which may be the drill's own doing."""
+        """No reading while Postgres is down, which the drill may have caused."""
         try:
             return float(await self._postgres.fetchval(sql, timeout=5) or 0)
         except (asyncpg.SyntaxOrAccessError, asyncpg.DataError, TypeError, ValueError) as error:
             raise ShopError(f"A measure's SQL gives no number: {error}\n{sql}") from None
         except (OSError, asyncpg.PostgresError, asyncpg.InterfaceError):
             return None
-
-
-async def _scrape(instance: Instance) -> list[tuple[str, dict[str, str], int]]:
-    client = Client(instance.probe_url or "", timeout=2)
-    reply = await client.send("GET", "/metrics.json")
-    client.close()
-    return list(reply.json()) if reply.status == 200 else []

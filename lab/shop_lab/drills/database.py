@@ -1,16 +1,16 @@
-"""A throwaway stack's data: run a drill's SQL on it, wait until it is still, and put it back."""
+"""A throwaway stack's data: run a drill's SQL on it, wait for work in flight, and restore it."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from time import monotonic
 from typing import Any
 
 import asyncpg
-from asyncpg import Connection
 
 from shop_chassis.events.stream import stream_key
 from shop_chassis.redis_client import open_redis
+from shop_lab.postgres import connected
 from shop_ops import topology
 from shop_ops.audit import in_flight
 from shop_ops.errors import ShopError
@@ -39,20 +39,11 @@ _RESTORE = """
     END $$"""
 
 
-@asynccontextmanager
-async def connected(stack: Stack, role: str = "postgres") -> AsyncIterator[Connection]:
-    connection = await asyncpg.connect(stack.database_url(role), timeout=5)
-    try:
-        yield connection
-    finally:
-        connection.terminate()
-
-
 async def execute(stack: Stack, scripts: Sequence[str], guests: Sequence[str] = ()) -> None:
     """A script finds the shoppers' ids in `current_setting('drill.guests')::uuid[]`."""
     for script in scripts:
         try:
-            async with connected(stack) as connection:
+            async with connected(stack, "postgres") as connection:
                 ids = "{" + ",".join(guests) + "}"
                 await connection.execute("SELECT set_config('drill.guests', $1, false)", ids)
                 await connection.execute(script)
@@ -64,11 +55,11 @@ async def save(stack: Stack) -> str:
     """Copy every table. Returns the script that restores them, in one transaction."""
     schemas = [part.name for part in topology.parts().values() if part.has_schema]
     saving, restoring = ["CREATE SCHEMA saved"], ["SET session_replication_role = replica"]
-    async with connected(stack) as connection:
+    async with connected(stack, "postgres") as connection:
         for live, saved, columns in await connection.fetch(_TABLES, schemas):
             saving.append(f"CREATE TABLE {saved} AS SELECT {columns} FROM {live}")
             restoring.append(_RESTORE.format(live=live, saved=saved, columns=columns))
-        # No trigger sees a restore, so it has to tell the caches itself.
+        # Triggers are off during a restore, so it has to invalidate the caches itself.
         restoring += [f"""INSERT INTO "{schema}".changes VALUES ('{{*}}')""" for schema in schemas]
         async with connection.transaction(isolation="repeatable_read"):
             await connection.execute(";".join(saving))
@@ -76,9 +67,9 @@ async def save(stack: Stack) -> str:
 
 
 async def restore(stack: Stack, script: str) -> None:
-    async with connected(stack) as connection:
+    async with connected(stack, "postgres") as connection:
         while True:
-            with suppress(asyncpg.DeadlockDetectedError):  # with the live view's audit, say
+            with suppress(asyncpg.DeadlockDetectedError):  # such as with the live view's audit
                 await connection.execute(script)
                 return
 
@@ -87,7 +78,7 @@ async def settle(stack: Stack) -> None:
     """Wait until every order is decided, and every event that was published is handled."""
     give_up_at = monotonic() + SETTLE_WITHIN
     async with (
-        connected(stack) as connection,
+        connected(stack, "postgres") as connection,
         open_redis(stack.redis_url(), None, timeout=5) as redis,
     ):
         while True:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 def main(folder: Path) -> None:
     sys.stdin.read()
-    from shop_ops.home import Home  # not before, so that waiting takes no memory
+    from shop_ops.home import Home  # imported late, so that waiting takes little memory
     from shop_ops.stack import Stack
 
     Stack(Home(folder)).down()

@@ -1,14 +1,14 @@
-"""The stack that drills run on. It is their own, so the user's data is never touched.
+"""The throwaway stack that drills run on, so that the user's data is never touched.
 
-Every half starts from the same rows, so one stack can serve any number of drills.
+Every arm starts from the same rows, so one stack can serve any number of drills.
 """
 
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-from shop_lab.drills import tables
-from shop_lab.drills.format import Setup
+from shop_lab.drills import database
+from shop_lab.drills.schema import Setup
 from shop_lab.throwaway import throwaway_stack
 from shop_ops import topology
 from shop_ops.runtime import waiting
@@ -16,30 +16,30 @@ from shop_ops.runtime.local.runtime import LocalRuntime
 from shop_ops.stack import Stack
 
 
-class Stage:
+class Fixture:
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
-        self._restoring = ""
+        self._restore_script = ""
 
     async def save_data(self) -> None:
-        await tables.settle(self.stack)
-        self._restoring = await tables.save(self.stack)
+        await database.settle(self.stack)
+        self._restore_script = await database.save(self.stack)
 
     async def restore_data(self) -> None:
-        await tables.restore(self.stack, self._restoring)
+        await database.restore(self.stack, self._restore_script)
 
-    def arrange(self, setup: Setup) -> None:
-        """Restart only the parts that this set-up wants otherwise than the last one did."""
+    def apply(self, setup: Setup) -> None:
+        """Restart only the parts whose command or environment differs from the last set-up's."""
         stack, runtime = self.stack, LocalRuntime(self.stack.home)
         with stack.home.changing_state() as state:
-            rewired = {
+            changed = {
                 part
                 for part in topology.parts()
                 if state.commands.get(part) != setup.run.get(part)
                 or state.environment.get(part) != setup.environment.get(part)
             }
             state.commands, state.environment = setup.run, setup.environment
-        names = [each.name for each in runtime.instances() if each.part in rewired]
+        names = [each.name for each in runtime.instances() if each.part in changed]
         for name in names:
             runtime.kill(name)
             runtime.replan(name)
@@ -51,7 +51,7 @@ class Stage:
         waiting.until_ready(runtime, {*names} & {each.name for each in runtime.instances()})
         stack.control.use_policy(setup.policy_document())
 
-    def mend(self) -> None:
+    def heal(self) -> None:
         """Like `shop heal`, but the policy stays, and only what is broken is waited for."""
         stack, runtime = self.stack, self.stack.runtime
         broken = [each.name for each in runtime.instances() if each.process != "running"]
@@ -64,16 +64,16 @@ class Stage:
 
 
 @contextmanager
-def open_stage(announce: Callable[[str], None]) -> Iterator[Stage]:
+def open_fixture(announce: Callable[[str], None]) -> Iterator[Fixture]:
     """Always on the local runtime, where a part's command can be changed in a second.
 
-    `announce` is given the live view's URL as soon as it is known, so there is time to open it.
+    `announce` gets the live view's URL as soon as it is known, which leaves time to open it.
     """
     with throwaway_stack() as stack:
         _start(stack, announce)
-        stage = Stage(stack)
-        asyncio.run(stage.save_data())
-        yield stage
+        fixture = Fixture(stack)
+        asyncio.run(fixture.save_data())
+        yield fixture
 
 
 def _start(stack: Stack, announce: Callable[[str], None]) -> None:

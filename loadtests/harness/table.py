@@ -1,6 +1,6 @@
 """The rows that a run prints."""
 
-from kit.tally import Outcome, Stretch
+from harness.stats import Outcome, Window
 
 _ROW = "{:>10} {:>10} {:>11} {:>8} {:>8} {:>9} {:>8} {:>7} {:>10}"
 
@@ -10,9 +10,9 @@ def heading(first: str) -> str:
     return _ROW.format(first, *names, "refreshes")
 
 
-def row(name: str, stretch: Stretch) -> str:
-    rates = stretch.rate("offered"), stretch.rate("achieved")
-    latencies = stretch.percentile(0.5), stretch.percentile(0.99)
+def row(name: str, window: Window) -> str:
+    rates = window.rate("offered"), window.rate("achieved")
+    latencies = window.percentile(0.5), window.percentile(0.99)
     counted = Outcome.DEGRADED, Outcome.REFUSED, Outcome.FAILED, "refreshes"
-    figures = *rates, *latencies, *(stretch.counts[what] for what in counted)
+    figures = *rates, *latencies, *(window.counts[what] for what in counted)
     return _ROW.format(name, *(f"{figure:,.0f}" for figure in figures))

@@ -1,4 +1,4 @@
-"""What was offered and what became of it, by the tenth of a second.
+"""Counts of arrivals and their outcomes, in buckets of a tenth of a second.
 
 Locust counts requests as they end. That hides a backlog, and counts a refresh as one more
 shopper. Here each arrival counts once, at the time for which it was scheduled.
@@ -12,13 +12,13 @@ from typing import Any
 
 from locust import events
 
-SLOTS_A_SECOND = 10
+BUCKETS_A_SECOND = 10
 
 
 class Outcome(StrEnum):
     GOOD = "good"
     DEGRADED = "degraded"  # a page made without some service, or an order left pending
-    SOLD_OUT = "sold out"  # a right answer too
+    SOLD_OUT = "sold out"  # also a correct answer
     REFUSED = "refused"  # 429: turned away at once, with nothing stored
     FAILED = "failed"
 
@@ -27,7 +27,7 @@ SERVED = (Outcome.GOOD, Outcome.DEGRADED, Outcome.SOLD_OUT)
 
 
 @dataclass(frozen=True)
-class Stretch:
+class Window:
     seconds: float
     counts: Counter[str | int]  # a number is a latency in milliseconds
 
@@ -54,46 +54,46 @@ class Stretch:
         return 0
 
 
-class Tally:
-    """Each result is filed twice: under the time when it was due, and when it ended."""
+class Stats:
+    """Each result is counted twice: under the time when it was due, and when it ended."""
 
     def __init__(self) -> None:
-        self.slots: defaultdict[tuple[int, bool], Counter[str | int]] = defaultdict(Counter)
+        self.buckets: defaultdict[tuple[int, bool], Counter[str | int]] = defaultdict(Counter)
 
     def count(self, what: str, at: float) -> None:
         for by_ending in False, True:
-            self.slots[_slot(at), by_ending][what] += 1
+            self.buckets[_bucket(at), by_ending][what] += 1
 
     def ended(self, due: float, outcome: Outcome) -> None:
         now = time.time()
         result = outcome.value, int(float(f"{(now - due) * 1000:.2g}"))
-        self.slots[_slot(due), False].update(result)
-        self.slots[_slot(now), True].update(result)
+        self.buckets[_bucket(due), False].update(result)
+        self.buckets[_bucket(now), True].update(result)
         if outcome in SERVED:
             self.count("achieved", now)
 
-    def between(self, since: float, until: float, by_ending: bool = False) -> Stretch:
+    def between(self, since: float, until: float, by_ending: bool = False) -> Window:
         counts: Counter[str | int] = Counter()
-        for slot in range(_slot(since), _slot(until)):
-            counts.update(self.slots.get((slot, by_ending), ()))
-        return Stretch(until - since, counts)
+        for bucket in range(_bucket(since), _bucket(until)):
+            counts.update(self.buckets.get((bucket, by_ending), ()))
+        return Window(until - since, counts)
 
 
-def _slot(at: float) -> int:
-    return int(at * SLOTS_A_SECOND)
+def _bucket(at: float) -> int:
+    return int(at * BUCKETS_A_SECOND)
 
 
-tally = Tally()
+stats = Stats()
 
 
 def _send(data: dict[str, Any], **_: object) -> None:
-    data["tally"] = [(*key, *each) for key, c in tally.slots.items() for each in c.items()]
-    tally.slots.clear()
+    data["stats"] = [(*key, *each) for key, c in stats.buckets.items() for each in c.items()]
+    stats.buckets.clear()
 
 
 def _receive(data: dict[str, Any], **_: object) -> None:
-    for slot, by_ending, what, count in data.get("tally", ()):
-        tally.slots[slot, by_ending][what] += count
+    for bucket, by_ending, what, count in data.get("stats", ()):
+        stats.buckets[bucket, by_ending][what] += count
 
 
 events.report_to_master.add_listener(_send)

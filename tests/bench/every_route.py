@@ -1,4 +1,4 @@
-"""One round of every page and API route, with each answer timed under its route's name."""
+"""Visit every page and API route in turn, as one user, and time each answer by route."""
 
 import random
 import re
@@ -11,9 +11,9 @@ WORDS = "rice", "hilsa", "padma tea", "mustrad", "ইলিস", "premium soap",
 _PARAMETER = re.compile(r"(?<=/)([0-9a-f-]{36}|[A-Z][^/]*)|(?<=/categories/).+")
 
 
-class Rounds:
+class EveryRoute:
     def __init__(self, stack, regular):
-        self.stack, self.chance, self.ms = stack, random.Random(1), defaultdict(list)
+        self.stack, self.rng, self.ms = stack, random.Random(1), defaultdict(list)
         self.member, self.staff, self.guest = (
             Shopper(stack, **regular),
             Staff(stack),
@@ -27,8 +27,8 @@ class Rounds:
         for client in self.member, self.staff, self.guest, self.visitor, self.clerk:
             client.event_hooks["response"] = [self._time]
 
-    def go(self, skus, lines, reviewed):
-        chosen = self.chance.sample(skus, lines)
+    def visit(self, skus, lines, reviewed):
+        chosen = self.rng.sample(skus, lines)
         self._browse(chosen[0], reviewed)
         self._buy(chosen)
         self._sign_up()
@@ -42,7 +42,7 @@ class Rounds:
         self.ms[route].append(1000 * response.elapsed.total_seconds())
 
     def _browse(self, sku, reviewed):
-        api, pick = self.member, self.chance.choice
+        api, pick = self.member, self.rng.choice
         slug = pick(api.get("/categories").json()["items"])["slug"]
         for path in f"/products/{sku}", f"/products/{sku}/bought-together", "/currencies":
             api.get(path)

@@ -1,8 +1,8 @@
-"""A shopper who does one thing each second, on schedule, however slow the shop is.
+"""An open-loop locust user: it starts one action each second, however slow the shop is.
 
 An ordinary locust user waits for each answer, so a slow shop gets less load and looks better than
-it is. Here the number of users is the number of arrivals a second. Each arrival runs in a
-greenlet of its own, and is timed from the moment for which it was scheduled.
+it is (coordinated omission). Here the number of users is the number of arrivals a second. Each
+arrival runs in a greenlet of its own, and is timed from its scheduled start.
 """
 
 import json
@@ -16,12 +16,12 @@ from urllib.parse import quote
 import gevent
 from locust import FastHttpUser, task
 
-from kit import open_files
-from kit.shelves import API, shelves
-from kit.tally import Outcome, tally
+from harness import open_files
+from harness.catalog import API, catalog
+from harness.stats import Outcome, stats
 
-PATIENCE = 2  # seconds before a shopper gives up on a page
-ANSWER_WITHIN = 12  # the same for anything else
+PAGE_TIMEOUT = 2  # seconds before a shopper gives up on a page
+API_TIMEOUT = 12  # the same for anything else
 
 _OUTCOMES = {200: Outcome.GOOD, 201: Outcome.GOOD, 202: Outcome.DEGRADED, 429: Outcome.REFUSED}
 
@@ -29,7 +29,7 @@ _OUTCOMES = {200: Outcome.GOOD, 201: Outcome.GOOD, 202: Outcome.DEGRADED, 429: O
 class Shopper(FastHttpUser):
     abstract = True
     host = "http://127.0.0.1:8080"
-    concurrency = 2 * ANSWER_WITHIN
+    concurrency = 2 * API_TIMEOUT
     refreshes = 0  # how often a slow page is asked for again
 
     def arrive(self, due: float) -> Outcome:
@@ -43,11 +43,11 @@ class Shopper(FastHttpUser):
     def keep_schedule(self) -> None:
         while True:
             gevent.sleep(self._due - time.time())
-            tally.count("offered", self._due)
-            gevent.spawn(lambda due: tally.ended(due, self.arrive(due)), self._due)
+            stats.count("offered", self._due)
+            gevent.spawn(lambda due: stats.ended(due, self.arrive(due)), self._due)
             self._due += 1
 
-    def shop_around(self, due: float) -> Outcome:
+    def everyday_mix(self, due: float) -> Outcome:
         mix: dict[Callable[[float], Outcome], int] = {
             self.browse: 80,
             self.change_cart: 7,
@@ -61,27 +61,29 @@ class Shopper(FastHttpUser):
         pages = [
             (2, "/", "/"),
             (3, "/categories", "/categories"),
-            (2, "/search", f"/search?q={quote(random.choice(shelves.words))}"),
-            (9, "/products/{sku}", f"/products/{random.choice(shelves.skus)}"),
+            (2, "/search", f"/search?q={quote(random.choice(catalog.words))}"),
+            (9, "/products/{sku}", f"/products/{random.choice(catalog.skus)}"),
         ]
-        if shelves.categories:
-            slug = quote(random.choice(shelves.categories))
+        if catalog.categories:
+            slug = quote(random.choice(catalog.categories))
             pages.append((4, "/categories/{slug}", f"/categories/{slug}"))
         ((_, name, path),) = random.choices(pages, [weight for weight, *_ in pages])
         return self.view(due, path, name)
 
     def view(self, due: float, path: str, name: str) -> Outcome:
-        """The gateway goes on with a page that its shopper has left, so a refresh adds load."""
-        outcome, response = self._send(due, "GET", path, name, PATIENCE)
+        """The gateway keeps working on an abandoned page, so a refresh adds load."""
+        outcome, response = self._send(due, "GET", path, name, PAGE_TIMEOUT)
         for _ in range(self.refreshes):
             if response.status_code:
                 break
-            tally.count("refreshes", time.time())
-            outcome, response = self._send(time.time(), "GET", path, f"{name} (refresh)", PATIENCE)
+            stats.count("refreshes", time.time())
+            outcome, response = self._send(
+                time.time(), "GET", path, f"{name} (refresh)", PAGE_TIMEOUT
+            )
         return outcome
 
     def change_cart(self, due: float) -> Outcome:
-        path = f"/cart/lines/{random.choice(shelves.to_buy[:5])}"
+        path = f"/cart/lines/{random.choice(catalog.to_buy[:5])}"
         body = {"quantity": random.randint(1, 3)}
         return self._as_guest(due, "PUT", path, "/cart/lines/{sku}", body)
 
@@ -89,7 +91,7 @@ class Shopper(FastHttpUser):
         return self._as_guest(due, "GET", "/orders", "/orders")
 
     def buy(self, due: float, skus: list[str] | None = None) -> Outcome:
-        skus = skus or random.choices(shelves.to_buy, k=random.randint(1, 3))
+        skus = skus or random.choices(catalog.to_buy, k=random.randint(1, 3))
         order = {
             "lines": [{"sku": sku, "quantity": 1} for sku in skus],
             "email": "shopper@example.com",
@@ -99,7 +101,7 @@ class Shopper(FastHttpUser):
         key = {"Idempotency-Key": uuid.uuid4().hex}
         outcome = self._as_guest(due, "POST", "/orders", "/orders", order, key)
         if outcome is Outcome.GOOD:
-            tally.count("paid", due)
+            stats.count("paid", due)
         return outcome
 
     def _as_guest(
@@ -121,15 +123,15 @@ class Shopper(FastHttpUser):
         return self._send(due, method, API + path, API + name, json=body, headers=headers)[0]
 
     def _send(
-        self, due: float, method: str, path: str, name: str, wait: int = ANSWER_WITHIN, **more: Any
+        self, due: float, method: str, path: str, name: str, wait: int = API_TIMEOUT, **more: Any
     ) -> tuple[Outcome, Any]:
         with gevent.Timeout(wait):  # the client turns it into a response with status 0
             response = self.client.request(method, path, name, catch_response=True, **more)
         with response:
             response.request_meta["response_time"] = (time.time() - due) * 1000
-            outcome = _judge(response)
+            outcome = _classify(response)
             if open_files.ran_out(getattr(response, "error", None)):
-                tally.count(open_files.OUT_OF_FILES, due)
+                stats.count(open_files.OUT_OF_FILES, due)
                 response.failure("the load generator ran out of open files")
             elif outcome is Outcome.FAILED:
                 response.failure(_cause(response))
@@ -138,7 +140,7 @@ class Shopper(FastHttpUser):
         return outcome, response
 
 
-def _judge(response: Any) -> Outcome:
+def _classify(response: Any) -> Outcome:
     if response.status_code == 409 and b"out-of-stock" in response.content:
         return Outcome.SOLD_OUT
     outcome = _OUTCOMES.get(response.status_code, Outcome.FAILED)

@@ -1,4 +1,4 @@
-"""A load test's stages, and its verdict.
+"""A load test's shape: its stages, its thresholds and its summary.
 
 Locust's own `--users` is the highest rate in arrivals a second, and `--run-time` the whole length.
 """
@@ -13,12 +13,12 @@ from locust import LoadTestShape, events
 from locust.env import Environment
 from locust.runners import WORKER_REPORT_INTERVAL, MasterRunner, WorkerRunner
 
-from kit import open_files, table
-from kit.shelves import ShopNotReady, shelves, stock_own_goods
-from kit.shopper import ANSWER_WITHIN
-from kit.tally import SERVED, Outcome, Stretch, tally
+from harness import open_files, table
+from harness.catalog import ShopNotReady, catalog, stock_own_products
+from harness.shopper import API_TIMEOUT
+from harness.stats import SERVED, Outcome, Window, stats
 
-AT_ONCE = 100_000  # users started a second
+SPAWN_RATE = 100_000  # users started a second
 PROGRESS_EVERY = 5  # seconds
 
 # Each user picks its own moment in the second, so starting them together makes no burst.
@@ -32,19 +32,19 @@ class Stage:
     seconds: float
 
 
-class Plan(LoadTestShape):
+class Shape(LoadTestShape):
     abstract = True
     use_common_options = True
 
     rate: int  # the defaults of --users and --run-time
     seconds: int
     max_p99_ms = 1000
-    rare_units = 0  # of the flash sale's product
+    flash_units = 0  # of the flash sale's product
 
     def stages(self, rate: int, seconds: int) -> list[Stage]:
         raise NotImplementedError
 
-    def misses(self, stages: list[tuple[str, Stretch]], whole: Stretch) -> Iterator[str]:
+    def missed_thresholds(self, stages: list[tuple[str, Window]], whole: Window) -> Iterator[str]:
         """The thresholds that the run has missed."""
         failed, p99 = 1 - whole.share(*SERVED, Outcome.REFUSED), whole.percentile(0.99)
         if failed * 100 > self.options.max_failed:
@@ -52,42 +52,44 @@ class Plan(LoadTestShape):
         if p99 > self.options.max_p99:
             yield f"p99 was {p99:,} ms, and --max-p99 allows {self.options.max_p99:,} ms"
 
-    def findings(self, stages: list[tuple[str, Stretch]], whole: Stretch) -> list[str]:
+    def findings(self, stages: list[tuple[str, Window]], whole: Window) -> list[str]:
         """Lines to print under the table."""
         return []
 
-    def has_seen_enough(self) -> bool:
+    def should_stop(self) -> bool:
         return False
 
     def __init__(self) -> None:
         super().__init__()
         open_files.raise_limit()
-        self.began: list[tuple[str, float]] = []  # each stage so far, and when
+        self.began: list[tuple[str, float]] = []  # each stage so far, and its start
         self.ended: float | None = None
         self._shown_until = 0.0
-        self._verdict = ["FAILED: no traffic was sent."]
+        self._summary = ["FAILED: no traffic was sent."]
         events.init_command_line_parser.add_listener(self._add_options)
         events.init.add_listener(self._attach)
 
     def tick(self) -> tuple[int, float] | None:
-        if not self.began and not self._open_shop():
+        if not self.began and not self._prepare():
             return None
         now = time.time()
-        starved = tally.between(now - 2 - self._report_delay, now).counts[open_files.OUT_OF_FILES]
-        stage = None if self.ended or starved or self.has_seen_enough() else self._stage_now()
+        out_of_files = stats.between(now - 2 - self._report_delay, now).counts[
+            open_files.OUT_OF_FILES
+        ]
+        stage = None if self.ended or out_of_files or self.should_stop() else self._stage_now()
         if stage:
             if not self.began or self.began[-1][0] != stage.name:
                 self.began.append((stage.name, now))
             self._show_progress(now - self._report_delay)
-            return max(1, round(stage.rate)), AT_ONCE
+            return max(1, round(stage.rate)), SPAWN_RATE
         self.ended = self.ended or now
         waited = now - self.ended - self._report_delay
-        all_in = waited > 0 and not tally.between(self.began[0][1], now).unfinished
-        return None if all_in or waited > ANSWER_WITHIN else (0, AT_ONCE)
+        all_done = waited > 0 and not stats.between(self.began[0][1], now).unfinished
+        return None if all_done or waited > API_TIMEOUT else (0, SPAWN_RATE)
 
-    def stretches(self) -> list[tuple[str, Stretch]]:
+    def windows(self) -> list[tuple[str, Window]]:
         ends = [at for _, at in self.began[1:]] + [self.ended or time.time()]
-        return [(n, tally.between(at, end)) for (n, at), end in zip(self.began, ends, strict=False)]
+        return [(n, stats.between(at, end)) for (n, at), end in zip(self.began, ends, strict=False)]
 
     @property
     def options(self) -> Any:
@@ -116,32 +118,32 @@ class Plan(LoadTestShape):
         has_workers = isinstance(environment.runner, MasterRunner)
         self._report_delay = WORKER_REPORT_INTERVAL + 0.5 if has_workers else 0
         if isinstance(environment.runner, WorkerRunner):
-            events.test_start.add_listener(lambda **_: self._learn())
+            events.test_start.add_listener(lambda **_: self._load_catalog())
             return
-        events.test_stop.add_listener(self._judge)
+        events.test_stop.add_listener(self._summarize)
         if self.options.headless:
             environment.process_exit_code = 1
-            events.quit.add_listener(lambda **_: print("", *self._verdict, sep="\n", flush=True))
+            events.quit.add_listener(lambda **_: print("", *self._summary, sep="\n", flush=True))
 
-    def _open_shop(self) -> bool:
+    def _prepare(self) -> bool:
         try:
             if password := self.options.staff_password:
                 staff = {"email": self.options.staff_email, "password": password}
-                stock_own_goods(self.host, staff, self.rare_units)
-            self._learn()
+                stock_own_products(self.host, staff, self.flash_units)
+            self._load_catalog()
         except ShopNotReady as error:
-            self._verdict = [f"FAILED: no traffic was sent. {error}"]
+            self._summary = [f"FAILED: no traffic was sent. {error}"]
             if not self.options.headless:
-                print(*self._verdict, flush=True)
+                print(*self._summary, flush=True)
             return False
-        tally.slots.clear()
+        stats.buckets.clear()
         self.reset_time()
         self._shown_until = time.time()
         print(table.heading("second"), flush=True)
         return True
 
-    def _learn(self) -> None:
-        shelves.learn(self.host, own_goods=bool(self.options.staff_password))
+    def _load_catalog(self) -> None:
+        catalog.load(self.host, own_products=bool(self.options.staff_password))
 
     def _stage_now(self) -> Stage | None:
         elapsed = self.get_run_time() + 0.1  # a tick may come a moment early
@@ -152,31 +154,31 @@ class Plan(LoadTestShape):
 
     def _show_progress(self, until: float) -> None:
         if until - self._shown_until >= PROGRESS_EVERY - 0.1:
-            stretch = tally.between(self._shown_until, until, by_ending=True)
-            print(table.row(f"{until - self.began[0][1]:.0f}", stretch), flush=True)
+            window = stats.between(self._shown_until, until, by_ending=True)
+            print(table.row(f"{until - self.began[0][1]:.0f}", window), flush=True)
             self._shown_until = until
 
-    def _judge(self, **_: object) -> None:
+    def _summarize(self, **_: object) -> None:
         if not self.began:
             return
-        stages, now = self.stretches(), time.time()
+        stages, now = self.windows(), time.time()
         seconds = (self.ended or now) - self.began[0][1]
-        whole = Stretch(seconds, tally.between(self.began[0][1], now + 1).counts)
-        if not self.ended:  # stopped by hand, so what was under way has not failed
+        whole = Window(seconds, stats.between(self.began[0][1], now + 1).counts)
+        if not self.ended:  # interrupted, so the requests in flight do not count as failed
             whole.counts["offered"] -= whole.unfinished
         served = whole.share(*SERVED)
-        misses = list(self.misses(stages, whole)) if served else ["nothing was served"]
-        self._verdict = [
+        missed = list(self.missed_thresholds(stages, whole)) if served else ["nothing was served"]
+        self._summary = [
             table.heading("stage"),
-            *(table.row(name, stretch) for name, stretch in stages if len(stages) > 1),
+            *(table.row(name, window) for name, window in stages if len(stages) > 1),
             table.row("whole run", whole),
             "",
             *self.findings(stages, whole),
-            *([f"FAILED: {miss}." for miss in misses] or ["Every threshold was met."]),
+            *([f"FAILED: {miss}." for miss in missed] or ["Every threshold was met."]),
         ]
-        if starved := whole.counts[open_files.OUT_OF_FILES]:
-            self._verdict = [f"FAILED: {open_files.explanation()}."]
-        self._environment.process_exit_code = 1 if misses or starved else 0
+        if out_of_files := whole.counts[open_files.OUT_OF_FILES]:
+            self._summary = [f"FAILED: {open_files.explanation()}."]
+        self._environment.process_exit_code = 1 if missed or out_of_files else 0
         self.began, self.ended = [], None
         if not self.options.headless:
-            print("", *self._verdict, sep="\n", flush=True)
+            print("", *self._summary, sep="\n", flush=True)

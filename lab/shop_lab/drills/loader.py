@@ -8,9 +8,10 @@ import yaml
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from shop_lab.drills.fields import Mistake
-from shop_lab.drills.format import Drill, Setup, Stream
+from shop_chassis.documents import require_unique_keys
+from shop_lab.drills.fields import InvalidValue
 from shop_lab.drills.measures import Measure
+from shop_lab.drills.schema import Drill, Load, Setup
 from shop_lab.drills.steps import Step
 from shop_ops.errors import ShopError
 
@@ -21,13 +22,13 @@ Place = tuple[str | int, ...]
 
 _KEYS = {
     field.alias or name
-    for section in (Drill, Setup, Stream, Step, Measure)
+    for section in (Drill, Setup, Load, Step, Measure)
     for name, field in section.model_fields.items()
 }
 
 
 def built_in() -> dict[str, Path]:
-    """A file's number gives its place in the list, and is no part of its name."""
+    """The number in a file's name only orders the list."""
     return {file.stem.partition("-")[2]: file for file in sorted(BUILT_IN.glob("*.yaml"))}
 
 
@@ -45,43 +46,41 @@ def read(file: Path) -> Drill:
         if file.stat().st_size > MOST_BYTES:
             raise ShopError(f"{file}: a drill is at most {MOST_BYTES:,} bytes.")
         loader = yaml.SafeLoader(file.read_bytes())
-        document = _plain(loader, loader.get_single_node(), (), lines)
+        document = _construct(loader, loader.get_single_node(), (), lines)
         return Drill.model_validate(document, context={"folder": file.parent.absolute()})
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise ShopError(f"{file}:{line}: {error.problem}") from None
     except ValidationError as error:
         mistakes = [(*_locate(each, lines), _cause(each)) for each in error.errors()]
-        # A misspelt key is also a missing one, and the first says more.
+        # A misspelt key is also a missing one, and reporting the misspelling helps more.
         line, place, cause = min(mistakes, key=lambda each: (each[2] == "it is missing", each[0]))
         raise ShopError(f"{file}:{line}: {place}: {cause}") from None
     except (OSError, ValueError, yaml.YAMLError, RecursionError) as error:
         raise ShopError(f"{file}: it cannot be read: {error}") from None
 
 
-def _plain(loader: Any, node: yaml.Node | None, place: Place, lines: dict[Place, int]) -> Any:
+def _construct(loader: Any, node: yaml.Node | None, place: Place, lines: dict[Place, int]) -> Any:
     """Like `safe_load`, but it notes lines, and a key stays as written: `off` is not False."""
     if len(lines) > MOST_VALUES:
         raise yaml.YAMLError(f"it has over {MOST_VALUES:,} values")
     if isinstance(node, yaml.SequenceNode):
         lines |= {(*place, n): item.start_mark.line + 1 for n, item in enumerate(node.value)}
-        return [_plain(loader, item, (*place, n), lines) for n, item in enumerate(node.value)]
+        return [_construct(loader, item, (*place, n), lines) for n, item in enumerate(node.value)]
     if not isinstance(node, yaml.MappingNode):
         return node and loader.construct_object(node)
+    require_unique_keys(node)
     mapping = {}
     for key, value in node.value:
-        if (name := str(key.value)) in mapping:
-            raise yaml.MarkedYAMLError(
-                problem=f"{name} is given twice", problem_mark=key.start_mark
-            )
+        name = str(key.value)
         lines[*place, name] = key.start_mark.line + 1
-        mapping[name] = _plain(loader, value, (*place, name), lines)
+        mapping[name] = _construct(loader, value, (*place, name), lines)
     return mapping
 
 
 def _locate(error: ErrorDetails, lines: dict[Place, int]) -> tuple[int, str]:
     raised = error.get("ctx", {}).get("error")
-    below = raised.place if isinstance(raised, Mistake) else ()
+    below = raised.place if isinstance(raised, InvalidValue) else ()
     place = tuple(each for each in (*error["loc"], *below) if each != "[key]")
     line = next(lines[place[:n]] for n in range(len(place), -1, -1) if place[:n] in lines)
     return line, ".".join(each for each in place if isinstance(each, str)) or "the drill"
