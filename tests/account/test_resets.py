@@ -76,7 +76,7 @@ async def test_an_expired_token_is_neither_sent_nor_accepted_nor_kept(database, 
         await resets.token_for((await announced(database))[0].reset_id)
     with pytest.raises(Invalid, match="expired or been used"):
         await resets.redeem(token, "winter mist")
-    await resets.forget_expired()
+    await resets.prune_expired()
     assert await database.read("test", "SELECT FROM resets") == []
 
 

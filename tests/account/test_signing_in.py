@@ -6,8 +6,8 @@ import pytest
 from shop_account.accounts import Accounts
 from shop_account.domain import STAFF_EMAIL, WRONG_PASSWORDS
 from shop_account.passwords import Passwords
+from shop_account.rate_limit import RateLimiter, prune_buckets
 from shop_account.staff import ensure_staff
-from shop_account.throttle import Throttle, forget_drained
 from shop_chassis import deadline
 from shop_chassis.errors import Conflict, Invalid, Refused, Unavailable
 
@@ -24,7 +24,7 @@ async def outcome(accounts, password, email="rina@example.com"):
 
 async def use_up_guesses(database, email="rina@example.com"):
     for _ in range(WRONG_PASSWORDS.burst):
-        await Throttle(database, WRONG_PASSWORDS).spend(email)
+        await RateLimiter(database, WRONG_PASSWORDS).acquire(email)
 
 
 async def test_a_new_account_signs_in_and_is_not_staff(accounts, rina):
@@ -92,7 +92,7 @@ async def test_an_unknown_address_is_throttled_like_any_other(database, accounts
 async def test_only_drained_throttles_are_forgotten(database):
     await use_up_guesses(database)
     await database.write("test", "INSERT INTO throttles VALUES ('sign-in', 'old', '2020-01-01')")
-    await forget_drained(database)
+    await prune_buckets(database)
     kept = await database.read("test", "SELECT email FROM throttles")
     assert [row["email"] for row in kept] == ["rina@example.com"]
 

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from shop_pricing.domain import HIGHEST_PRICE, Basket, Coupon, Unquotable, quote
+from shop_pricing.domain import MAX_PRICE, Basket, Coupon, Unquotable, quote
 
-lines = st.lists(st.tuples(st.integers(1, HIGHEST_PRICE), st.integers(1, 1000)), min_size=1)
+lines = st.lists(st.tuples(st.integers(1, MAX_PRICE), st.integers(1, 1000)), min_size=1)
 coupons = st.one_of(
     st.none(),
     st.integers(1, 100).map(lambda off: Coupon("C", off, 0, 0, None, True)),

@@ -14,7 +14,6 @@ from shop_chassis.errors import Invalid, NotFound
 from shop_chassis.events.inbox import Event
 from shop_review.consumers import ORDER_EVENTS
 from shop_review.rpc import ReviewRpc
-from shop_review.store import Store
 from tests.catalog.metered import Metered
 
 
@@ -30,7 +29,7 @@ def paid(customer, *skus):
 class Reviews:
     def __init__(self, database):
         self.database = database
-        self.rpc = ReviewRpc(Store(database), ChangeLog(database))
+        self.rpc = ReviewRpc(database, ChangeLog(database))
 
     async def put(self, customer, rating=5, text="", sku="TEA"):
         return await self.rpc.put_review(

@@ -6,7 +6,8 @@
       optional int64 price_minor = 3;     // was 2
     }
 
-Its own tests pass. But only numbers travel, so an old caller takes the discount for the price.
+Its own tests pass. But protobuf sends field numbers, not names, so an old caller reads the discount
+as the price.
 """
 
 from typing import Any

@@ -1,6 +1,7 @@
 """Pricing with a retry loop of its own around each query, as data layers often have.
 
-A try that is given up stays in the queue for a connection, and is run for nobody.
+An attempt that times out is not cancelled. It still waits for a connection and runs, though nobody
+will read its result. With the callers' retries on top, the load multiplies.
 """
 
 import asyncio
@@ -25,21 +26,21 @@ class Retrying(Service):
         database = super().database(migrations)
         read, connections = database.read, asyncio.Semaphore(self.settings.pool_size)
 
-        async def read_in_turn(name: str, sql: str, *args: Any) -> list[Record]:
+        async def read_queued(name: str, sql: str, *args: Any) -> list[Record]:
             async with connections:  # first come, first served, with no limit on the wait
                 return await read(name, sql, *args)
 
-        async def read_again(name: str, sql: str, *args: Any) -> list[Record]:
+        async def read_with_retries(name: str, sql: str, *args: Any) -> list[Record]:
             for retry in range(TRIES):
                 metrics.retries.labels(self.name, "postgres").inc(retry > 0)
-                query = spawn(read_in_turn(name, sql, *args))
-                query.add_done_callback(asyncio.Task.exception)  # nobody may be left to hear it
+                query = spawn(read_queued(name, sql, *args))
+                query.add_done_callback(asyncio.Task.exception)  # mark any error as retrieved
                 await asyncio.wait([query], timeout=TRY_TIMEOUT)
                 if query.done() and not query.exception():
                     return query.result()
             raise Unavailable("postgres", "timed out")
 
-        database.read = read_again  # type: ignore[method-assign]
+        database.read = read_with_retries  # type: ignore[method-assign]
         return database
 
 

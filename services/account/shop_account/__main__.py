@@ -4,10 +4,10 @@ from shop.account.v1 import account_pb2
 from shop_account.accounts import Accounts
 from shop_account.addresses import Addresses
 from shop_account.passwords import Passwords
+from shop_account.rate_limit import prune_buckets
 from shop_account.resets import Resets
 from shop_account.rpc import AccountRpc
 from shop_account.staff import ensure_staff, publish_password_time
-from shop_account.throttle import forget_drained
 from shop_chassis.lifecycle import run
 from shop_chassis.service import Service
 
@@ -24,15 +24,15 @@ def wire(service: Service) -> None:
         lambda: ensure_staff(database, passwords, service.secret("staff_password"))
     )
     service.loop("staff password", lambda: publish_password_time(database, redis), every=1)
-    service.loop("old throttles", lambda: forget_drained(database), every=60)
-    service.loop("old resets", resets.forget_expired, every=60)
+    service.loop("prune rate limits", lambda: prune_buckets(database), every=60)
+    service.loop("prune resets", resets.prune_expired, every=60)
 
-    signing_in = ["SignUp", "SignIn", "RequestPasswordReset", "CheckReset", "ResetPassword"]
+    sign_in = ["SignUp", "SignIn", "RequestPasswordReset", "CheckReset", "ResetPassword"]
     address_book = ["ListAddresses", "SaveAddress", "DeleteAddress"]
     service.serve(
         account_pb2,
         AccountRpc(accounts, resets, addresses),
-        allow={"gateway": signing_in + address_book, "notification": ["GetResetToken"]},
+        allow={"gateway": sign_in + address_book, "notification": ["GetResetToken"]},
     )
 
 

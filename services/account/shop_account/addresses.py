@@ -1,13 +1,13 @@
 """An account's saved addresses.
 
-A change is remembered by its request's id. Without that, a repeated save would bring back an
-address that was deleted in between, and a repeated delete would answer "no such address".
+A request's id is its idempotency key. Without one, a retried save would bring back an address that
+was deleted in between, and a retried delete would answer "no such address".
 """
 
 from asyncpg import Connection
 
 from shop.account.v1 import account_pb2 as pb
-from shop_account.domain import MOST_ADDRESSES
+from shop_account.domain import MAX_ADDRESSES
 from shop_chassis.database import Database
 from shop_chassis.errors import Conflict, NotFound
 from shop_chassis.idempotency.keys import once
@@ -20,7 +20,7 @@ class Addresses:
         self._database = database
 
     async def of(self, account_id: str) -> dict[str, str]:
-        """The id of each text, newest first."""
+        """Maps each address's text to its id, newest first."""
         return dict(await self._database.read("address.list", _LIST, account_id))
 
     async def save(self, request: pb.SaveAddressRequest) -> pb.SaveAddressResponse:
@@ -54,10 +54,10 @@ async def _insert(connection: Connection, account_id: str, text: str) -> str:
     saved: dict[str, str] = dict(await connection.fetch(_LIST, account_id))
     if text in saved:
         return saved[text]
-    if len(saved) >= MOST_ADDRESSES:
+    if len(saved) >= MAX_ADDRESSES:
         raise Conflict(
             "too-many-addresses",
-            f"An account holds {MOST_ADDRESSES} addresses at most. Delete one first.",
+            f"An account holds {MAX_ADDRESSES} addresses at most. Delete one first.",
         )
     sql = "INSERT INTO addresses (account_id, text) VALUES ($1, $2) RETURNING id"
     return str(await connection.fetchval(sql, account_id, text))

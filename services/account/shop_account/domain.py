@@ -7,8 +7,8 @@ from datetime import timedelta
 from shop_chassis.errors import Invalid
 
 STAFF_EMAIL = "staff@bazarghar.example"
-SHORTEST_PASSWORD = 8
-MOST_ADDRESSES = 20
+MIN_PASSWORD_LENGTH = 8
+MAX_ADDRESSES = 20
 RESET_LIFETIME = timedelta(minutes=30)
 
 
@@ -22,8 +22,8 @@ class Account:
 
 
 @dataclass(frozen=True, slots=True)
-class Allowance:
-    """`burst` tries at once, and after that one in `every`."""
+class RateLimit:
+    """Allows `burst` attempts at once, and then one for each `every` that passes."""
 
     action: str
     burst: int
@@ -32,14 +32,14 @@ class Allowance:
     message: str
 
 
-WRONG_PASSWORDS = Allowance(
+WRONG_PASSWORDS = RateLimit(
     "sign-in",
     burst=10,
     every=timedelta(seconds=6),
     cause="too-many-attempts",
     message="Too many wrong passwords. Try again in a few seconds.",
 )
-RESET_REQUESTS = Allowance(
+RESET_REQUESTS = RateLimit(
     "reset",
     burst=3,
     every=timedelta(minutes=5),
@@ -58,7 +58,7 @@ def canonical_password(typed: str) -> str:
 
 
 def require_strong(password: str) -> None:
-    if len(canonical_password(password)) < SHORTEST_PASSWORD:
+    if len(canonical_password(password)) < MIN_PASSWORD_LENGTH:
         raise Invalid(
-            "password-too-short", f"A password needs at least {SHORTEST_PASSWORD} characters."
+            "password-too-short", f"A password needs at least {MIN_PASSWORD_LENGTH} characters."
         )

@@ -1,7 +1,7 @@
 """Argon2id, one hash at a time on a thread of its own.
 
-So however many sign in at once, hashing takes one core and 19 MiB at most, and the event loop
-stays free. A hash whose caller has given up by the time its turn comes is not started.
+However many sign in at once, hashing takes at most one core and 19 MiB, and the event loop stays
+free. A hash whose deadline passes while it waits is not started.
 """
 
 import asyncio
@@ -25,27 +25,27 @@ _ARGON2 = PasswordHasher(time_cost=2, memory_cost=19 * 1024, parallelism=1)  # O
 class Passwords:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "argon2")
-        self._turn = asyncio.Lock()
-        self._decoy = _ARGON2.hash(secrets.token_hex())
+        self._lock = asyncio.Lock()
+        self._dummy_hash = _ARGON2.hash(secrets.token_hex())
         self._checks: dict[tuple[str, str, str | None], asyncio.Task[bool]] = {}
 
     async def hash(self, password: str) -> str:
-        return await self._in_turn(lambda: _ARGON2.hash(canonical_password(password)))
+        return await self._on_thread(lambda: _ARGON2.hash(canonical_password(password)))
 
     async def verify(self, email: str, password: str, stored: str | None) -> bool:
-        """Takes as long when there is no `stored` hash, so the time does not tell who has one.
+        """Takes as long without a `stored` hash, so timing does not reveal who has an account.
 
-        The same credentials sent many times at once, as a load test does, share one hash.
+        Concurrent checks of the same credentials share one hash (single flight).
         """
         key = email, password, stored
         if key not in self._checks:
-            check = spawn(self._in_turn(lambda: _matches(password, stored or self._decoy)))
+            check = spawn(self._on_thread(lambda: _matches(password, stored or self._dummy_hash)))
             check.add_done_callback(lambda _: self._checks.pop(key))
             self._checks[key] = check
         return await asyncio.shield(self._checks[key])
 
-    async def _in_turn(self, work: Callable[[], T]) -> T:
-        async with self._turn:
+    async def _on_thread(self, work: Callable[[], T]) -> T:
+        async with self._lock:
             deadline.require("account")
             return await asyncio.get_running_loop().run_in_executor(self._thread, work)
 

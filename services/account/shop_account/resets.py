@@ -9,15 +9,15 @@ import hmac
 from uuid import UUID, uuid4
 
 from shop.account.v1.events_pb2 import PasswordResetRequested
-from shop_account.accounts import SHOWN
+from shop_account.accounts import ACCOUNT_COLUMNS
 from shop_account.domain import RESET_LIFETIME, RESET_REQUESTS, Account, require_strong
 from shop_account.passwords import Passwords
-from shop_account.throttle import PRUNE_BATCH, Throttle
+from shop_account.rate_limit import PRUNE_BATCH, RateLimiter
 from shop_chassis.database import Database
 from shop_chassis.errors import Invalid, NotFound
 from shop_chassis.events.outbox import Outbox
 
-_LIVE = "SELECT account_id FROM resets WHERE token_digest = $1 AND expires_at > now()"
+_UNEXPIRED = "SELECT account_id FROM resets WHERE token_digest = $1 AND expires_at > now()"
 
 
 class Resets:
@@ -26,11 +26,11 @@ class Resets:
         self._outbox = outbox
         self._passwords = passwords
         self._key = key.encode()
-        self._requests = Throttle(database, RESET_REQUESTS)
+        self._requests = RateLimiter(database, RESET_REQUESTS)
 
     async def request(self, email: str, language: str) -> None:
-        """Never for staff, since anyone on this machine can read the mail in Mailpit."""
-        await self._requests.spend(email)
+        """Staff get no link, since anyone who can open Mailpit could read it."""
+        await self._requests.acquire(email)
         reset_id = uuid4()
         async with self._outbox.transaction("reset.request") as (connection, events):
             if await connection.fetch(
@@ -60,20 +60,21 @@ class Resets:
     async def check(self, token: str, password: str) -> str:
         """The id of the account that `redeem` would change."""
         require_strong(password)
-        if not (found := await self._database.read("reset.check", _LIVE, _digest(token))):
-            raise _spent()
+        if not (found := await self._database.read("reset.check", _UNEXPIRED, _digest(token))):
+            raise _bad_token()
         return str(found[0]["account_id"])
 
     async def redeem(self, token: str, password: str) -> Account:
-        """Set the password, void the account's other links, and lift its sign-in throttle."""
+        """Set the password, void the account's other links, and clear its sign-in rate limit."""
         await self.check(token, password)  # so that a made-up token costs no hash
-        # If a real one is sent twice, only one can delete it.
+        # Of two requests with one token, only the one that deletes its row changes the password.
         changed = await self._database.write(
             "reset.redeem",
-            f"""WITH voided AS (DELETE FROM resets WHERE account_id = ({_LIVE}) RETURNING *),
+            f"""WITH voided AS (DELETE FROM resets WHERE account_id = ({_UNEXPIRED}) RETURNING *),
                 changed AS (
                     UPDATE accounts SET password_hash = $2 FROM voided
-                    WHERE accounts.id = account_id AND token_digest = $1 RETURNING {SHOWN}),
+                    WHERE accounts.id = account_id AND token_digest = $1
+                    RETURNING {ACCOUNT_COLUMNS}),
                 lifted AS (
                     DELETE FROM throttles
                     WHERE action = 'sign-in' AND email = (SELECT email FROM changed))
@@ -82,10 +83,10 @@ class Resets:
             await self._passwords.hash(password),
         )
         if not changed:
-            raise _spent()
+            raise _bad_token()
         return Account(*changed[0])
 
-    async def forget_expired(self) -> bool:
+    async def prune_expired(self) -> bool:
         pruned = await self._database.write(
             "reset.prune",
             """DELETE FROM resets WHERE id = ANY(ARRAY(
@@ -99,7 +100,7 @@ class Resets:
         return hmac.digest(self._key, reset_id.bytes, "sha256")[:20].hex()
 
 
-def _spent() -> Invalid:
+def _bad_token() -> Invalid:
     return Invalid("bad-reset-token", "That link has expired or been used. Ask for another.")
 
 

@@ -1,7 +1,7 @@
 """The staff account. Its password comes from a secret, and a change ends every staff session.
 
 A customer's password changes through the gateway, which ends the sessions itself. This one changes
-at a start, so the time of the change is published in Redis, where gateways compare each staff
+at startup, so the time of the change is published in Redis, where gateways compare each staff
 session with it. They need no call to account for that, so the check holds while account is down.
 """
 
@@ -21,7 +21,7 @@ async def ensure_staff(database: Database, passwords: Passwords, password: str) 
     stored = found[0]["password_hash"] if found else None
     if stored and await passwords.verify(STAFF_EMAIL, password, stored):
         return  # a restart alone signs nobody out
-    # Only over the hash that was read, so replicas that start together make one change.
+    # Compare-and-swap on the old hash, so replicas that start together make one change.
     await database.write(
         "account.ensure_staff",
         """INSERT INTO accounts (email, name, password_hash, staff) VALUES ($1, 'Staff', $2, true)
@@ -34,6 +34,6 @@ async def ensure_staff(database: Database, passwords: Passwords, password: str) 
 
 
 async def publish_password_time(database: Database, redis: Commands) -> None:
-    """Run again and again, since Redis may have been away when the password changed."""
+    """Runs in a loop, since Redis may have been down when the password changed."""
     for staff in await database.read("account.find_staff", _STAFF, STAFF_EMAIL):
         await redis(("SET", PASSWORD_SET_AT, staff["password_set_at"]))

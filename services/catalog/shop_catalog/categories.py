@@ -1,4 +1,4 @@
-"""A category comes to be when a product names it, and keeps its slug for good."""
+"""A category is created when a product first names it. Its slug never changes."""
 
 from collections.abc import Sequence
 
@@ -22,7 +22,10 @@ _BY_KEY = "SELECT key, id, name_bn FROM categories WHERE key = ANY($1)"
 
 
 async def ensure(connection: Connection, named: Sequence[tuple[str, str]]) -> dict[str, int]:
-    """Takes names, each with its Bengali or "", and returns ids by name. Call it in your turn."""
+    """Get or create categories from (name, Bengali name or ""). Returns their ids by name.
+
+    The caller holds `lock_listings`.
+    """
     keys = {name: key for name in dict(named) if (key := category_key(name))}
     first_spelling = {key: name for name, key in reversed(keys.items())}
     bengali = {keys[name]: name_bn for name, name_bn in named if name_bn and name in keys}
@@ -40,6 +43,6 @@ async def ensure(connection: Connection, named: Sequence[tuple[str, str]]) -> di
     if new or translated:
         await connection.executemany(_CREATE, new)
         await connection.executemany(_TRANSLATE, translated)
-        await spelling.learn(connection, used)
+        await spelling.add_to_vocabulary(connection, used)
         known = {row["key"]: row for row in await connection.fetch(_BY_KEY, first_spelling.keys())}
     return {name: known[key]["id"] for name, key in keys.items()}

@@ -1,8 +1,8 @@
-"""Begin an edit: number it, find the product that each SKU means, and claim the new SKUs.
+"""Begin an edit: issue its fencing token, find the product each SKU means, and claim new SKUs.
 
-Case does not tell SKUs apart. When several edits create one product at once, the last to begin
-holds the claim. It also has the highest number, so its price and stock are the ones that stay. A
-claim blocks nobody: an edit that died half way is simply overtaken by the next.
+SKUs are case-insensitive. When several edits create one product at once, the last to begin holds
+the claim. It also has the highest token, so its price and stock are the ones that stay. A claim is
+not a lock: the next edit takes it over from one that failed half way.
 """
 
 from collections import defaultdict
@@ -13,7 +13,7 @@ from asyncpg import Connection
 from shop_catalog.domain import resolve_sku
 from shop_chassis.errors import Invalid
 
-# The first spelling stays. Its edit may have written a price and stock under it, and may be resent.
+# The first spelling stays. Its edit may have written a price and stock under it, and be retried.
 _CLAIM = """
     INSERT INTO sku_claims
     SELECT lower(sku COLLATE "C"), sku, $2 FROM unnest($1::text[]) AS sku
@@ -24,7 +24,10 @@ _CLAIM = """
 async def begin_edit(
     connection: Connection, skus: Sequence[str], complete: Collection[str]
 ) -> tuple[int, list[tuple[str, bool]]]:
-    """Returns its number, and each SKU as stored with whether it exists. Call it in your turn."""
+    """Returns the fencing token, and for each SKU its stored spelling and whether it exists.
+
+    The caller holds `lock_listings`.
+    """
     stored = await spellings(connection, skus)
     found = {sku: resolve_sku(sku, stored[sku.lower()]) for sku in skus}
     first_for: dict[str, str] = {}
@@ -46,7 +49,7 @@ async def created_by_others(connection: Connection, edit: int, skus: Collection[
 
 
 async def spellings(connection: Connection, skus: Collection[str]) -> dict[str, list[str]]:
-    """The products' SKUs that are these in some case, by their lower case."""
+    """The stored SKUs that match these whatever the case, keyed by their lower case."""
     sql = "SELECT sku FROM products WHERE lower(sku) = ANY($1)"
     stored = defaultdict(list)
     for (sku,) in await connection.fetch(sql, [sku.lower() for sku in skus]):

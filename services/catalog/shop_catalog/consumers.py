@@ -1,4 +1,4 @@
-"""Keep a copy of the prices, and count what sells and what sells together.
+"""Event handlers that keep read models: a copy of the prices, sales, and "bought together".
 
 A batch is added up first, so a hot product costs one row however many orders name it. Rows are
 locked in sorted order, so replicas never deadlock.
@@ -11,12 +11,12 @@ from asyncpg import Connection
 from shop.order.v1.events_pb2 import OrderPaid
 from shop.pricing.v1.events_pb2 import PriceChanged
 from shop_catalog.domain import pairs
-from shop_catalog.editing import take_turn
+from shop_catalog.editing import lock_listings
 from shop_chassis.events.inbox import Event, Handlers
 
 
 async def copy_prices(connection: Connection, events: list[Event[PriceChanged]]) -> None:
-    await take_turn(connection)
+    await lock_listings(connection)
     await connection.execute(
         """WITH newer AS (
                INSERT INTO prices SELECT DISTINCT ON (sku) *

@@ -1,4 +1,4 @@
-"""Products, categories, and what a paid order says about them. No I/O."""
+"""Products, their changes, and the rules for SKUs, categories and "bought together". No I/O."""
 
 import random
 import unicodedata
@@ -10,8 +10,8 @@ from shop_catalog.words import words
 from shop_chassis.errors import Conflict
 from shop_chassis.idempotency.fencing import check_expected, takes_effect
 
-MOST_CHANGES = 500
-MOST_PAIRED = 8  # lines of one order; pairing all of 100 would write 9,900 rows
+MAX_CHANGES = 500
+MAX_PAIRED_LINES = 8  # lines of one order; pairing all of 100 would write 9,900 rows
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,12 +31,12 @@ class Change:
     sku: str
     texts: Mapping[str, str]  # by the name of a field of `Product`
     only_if_new: bool = False
-    expected: Mapping[str, str] = field(default_factory=dict)  # what its author saw
+    expected: Mapping[str, str] = field(default_factory=dict)  # for optimistic concurrency
 
     def texts_to_write(
         self, before: Product, edit: int, last_edits: Mapping[str, int]
     ) -> dict[str, str]:
-        """Those that neither this edit nor a later one has written yet."""
+        """The fields that neither this edit nor a later one has written yet."""
         texts = {}
         for name, new in self.texts.items():
             last_edit = last_edits.get(name, 0)
@@ -46,12 +46,12 @@ class Change:
             if takes_effect(edit, last_edit):
                 texts[name] = new
         if "category" in self.texts and "category" not in texts:
-            texts.pop("category_bn", None)  # it would rename a category that was not meant
+            texts.pop("category_bn", None)  # it would translate the product's newer category
         return texts
 
 
 def resolve_sku(given: str, stored: Collection[str]) -> str | None:
-    """Which of the `stored` SKUs, all of them `given` in some case, is meant."""
+    """Choose the SKU that `given` means, among `stored` ones that equal it but for case."""
     if given in stored:
         return given
     if len(stored) > 1:
@@ -74,6 +74,6 @@ def slug_stem(name: str) -> str:
 def pairs(order_id: str, skus: Collection[str]) -> Iterator[tuple[str, str]]:
     """What was bought together, both ways round. A large order gives a fair sample."""
     distinct = sorted(set(skus))
-    if len(distinct) > MOST_PAIRED:
-        distinct = random.Random(order_id).sample(distinct, MOST_PAIRED)
+    if len(distinct) > MAX_PAIRED_LINES:
+        distinct = random.Random(order_id).sample(distinct, MAX_PAIRED_LINES)
     return permutations(distinct, 2)

@@ -1,4 +1,4 @@
-"""Create and change products, all or none, together with what search knows of them."""
+"""Create and change products, all or none, together with their entries in the search index."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ import orjson
 from asyncpg import Connection
 
 from shop_catalog import categories, claims
-from shop_catalog.domain import MOST_CHANGES, Change, Product
+from shop_catalog.domain import MAX_CHANGES, Change, Product
 from shop_catalog.search import spelling
 from shop_catalog.search.terms import Listing
 from shop_chassis.database import Database
@@ -19,7 +19,7 @@ _CURRENT = """
            coalesce(c.name_bn, '') AS category_bn, description, description_bn, picture
     FROM products p LEFT JOIN categories c ON c.id = p.category_id WHERE sku = ANY($1)"""
 _LAST_EDITS = "SELECT sku, by_field FROM last_edits WHERE sku = ANY($1)"
-_NOTE_EDITS = """
+_RECORD_EDITS = """
     INSERT INTO last_edits SELECT * FROM unnest($1::text[], $2::jsonb[])
     ON CONFLICT (sku) DO UPDATE SET by_field = last_edits.by_field || excluded.by_field"""
 
@@ -46,23 +46,23 @@ _SAVE = """
         excluded.category_id, excluded.name_length, excluded.name_key, excluded.terms)"""
 
 
-async def take_turn(connection: Connection) -> None:
-    """Whoever writes listings takes turns, until they commit. Readers never wait.
+async def lock_listings(connection: Connection) -> None:
+    """Serialize writers of listings with an advisory lock until commit. Readers never wait.
 
-    Otherwise a product and its first price, committing side by side, would each miss the other.
+    Otherwise a product and its first price, committing concurrently, would each miss the other.
     """
     await connection.execute("SELECT pg_advisory_xact_lock('listings'::regclass::oid::int, 0)")
 
 
 async def put_products(database: Database, changes: Sequence[Change], edit: int = 0) -> list[bool]:
     """Returns which of the changes created a product."""
-    if len(changes) > MOST_CHANGES:
-        raise Invalid("too-many-products", f"One call changes at most {MOST_CHANGES} products.")
+    if len(changes) > MAX_CHANGES:
+        raise Invalid("too-many-products", f"One call changes at most {MAX_CHANGES} products.")
     skus = [change.sku for change in changes]
     async with database.transaction("product.put") as connection:
-        await take_turn(connection)
+        await lock_listings(connection)
         before = {row["sku"]: Product(**row) for row in await connection.fetch(_CURRENT, skus)}
-        await _refuse_twins(connection, [sku for sku in skus if sku not in before])
+        await _refuse_case_duplicates(connection, [sku for sku in skus if sku not in before])
         claimed = await claims.held_by(connection, edit, skus)
         last_edits = {
             sku: orjson.loads(by) for sku, by in await connection.fetch(_LAST_EDITS, skus)
@@ -76,7 +76,7 @@ async def put_products(database: Database, changes: Sequence[Change], edit: int 
             known = after.get(sku) or before.get(sku)
             created.append(sku in claimed if edit else known is None)
             if change.only_if_new and not created[-1]:
-                if known is None:  # a later edit has set its own price and stock, or may yet
+                if known is None:  # a later edit holds the claim, and its price and stock win
                     raise Conflict(
                         "edit-conflict",
                         f"Another request began to create {sku} and has not finished. Try again.",
@@ -96,11 +96,11 @@ async def put_products(database: Database, changes: Sequence[Change], edit: int 
             await _save(connection, changed, category_ids)
         if edit:
             by_field = [orjson.dumps(each).decode() for each in written.values()]
-            await connection.execute(_NOTE_EDITS, list(written), by_field)
+            await connection.execute(_RECORD_EDITS, list(written), by_field)
     return created
 
 
-async def _refuse_twins(connection: Connection, new_skus: Sequence[str]) -> None:
+async def _refuse_case_duplicates(connection: Connection, new_skus: Sequence[str]) -> None:
     """No product is created whose SKU differs from another's only in case."""
     stored = await claims.spellings(connection, new_skus)
     for sku in new_skus:
@@ -120,4 +120,4 @@ async def _save(
         rows.append((*texts, len(listing.name_key), listing.name_key, listing.terms))
         used |= listing.words
     await connection.execute(_SAVE, *zip(*rows, strict=True))
-    await spelling.learn(connection, used)
+    await spelling.add_to_vocabulary(connection, used)

@@ -7,7 +7,7 @@ from asyncpg import Record
 from shop.catalog.v1 import catalog_pb2 as pb
 from shop_catalog.claims import begin_edit, created_by_others
 from shop_catalog.domain import Change
-from shop_catalog.editing import put_products, take_turn
+from shop_catalog.editing import lock_listings, put_products
 from shop_catalog.search.finder import Finder
 from shop_catalog.search.request import Search, Sort
 from shop_catalog.store import Store
@@ -44,7 +44,7 @@ class CatalogRpc:
         )
 
     async def search_products(self, request: pb.SearchProductsRequest) -> pb.SearchProductsResponse:
-        # A bad search is refused here, before any work, and the caller splits its batch cheaply.
+        # Validate all first. One bad search fails the batch, and the caller then retries in parts.
         searches = [_search(each) for each in request.searches]
         finding = map(self._finder.find, searches)
         pages = await asyncio.gather(*(tracing.for_item(*each) for each in enumerate(finding)))
@@ -64,7 +64,7 @@ class CatalogRpc:
     async def get_bought_together(
         self, request: pb.GetBoughtTogetherRequest
     ) -> pb.GetBoughtTogetherResponse:
-        found = await self._store.companions(list(request.skus))
+        found = await self._store.bought_together(list(request.skus))
         return pb.GetBoughtTogetherResponse(companions=(pb.Companions(skus=skus) for skus in found))
 
     async def list_sku_twins(self, _: pb.ListSkuTwinsRequest) -> pb.ListSkuTwinsResponse:
@@ -76,14 +76,14 @@ class CatalogRpc:
         async with self._database.transaction("product.begin_edit") as connection:
 
             async def begin() -> pb.BeginEditResponse:
-                await take_turn(connection)
+                await lock_listings(connection)
                 edit, found = await begin_edit(connection, skus, complete)
                 targets = (pb.BeginEditResponse.Target(sku=s, exists=e) for s, e in found)
                 return pb.BeginEditResponse(edit=edit, targets=targets)
 
             key = request.idempotency_key
             begun = await once(connection, key, request, pb.BeginEditResponse, begin)
-            # A repeat gets the first answer, but what was new then may be on sale by now.
+            # A retry gets the stored answer, but another edit may have created a product since.
             if new := {target.sku: target for target in begun.targets if not target.exists}:
                 for sku in await created_by_others(connection, begun.edit, list(new)):
                     new[sku].exists = True

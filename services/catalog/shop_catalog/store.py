@@ -6,9 +6,9 @@ from asyncpg import Record
 
 from shop_chassis.database import Database
 
-COMPANIONS = 4
+MAX_BOUGHT_TOGETHER = 4
 
-_SHOWN = """
+_SELECT_PRODUCTS = """
     SELECT p.id, p.sku, p.name, p.name_bn, p.description, p.description_bn, p.picture,
            c.slug, c.name AS category, c.name_bn AS category_bn
     FROM products p LEFT JOIN categories c ON c.id = p.category_id"""
@@ -19,11 +19,15 @@ class Store:
         self._database = database
 
     async def by_sku(self, skus: Collection[str]) -> dict[str, Record]:
-        rows = await self._database.read("product.read", f"{_SHOWN} WHERE p.sku = ANY($1)", skus)
+        rows = await self._database.read(
+            "product.read", f"{_SELECT_PRODUCTS} WHERE p.sku = ANY($1)", skus
+        )
         return {row["sku"]: row for row in rows}
 
     async def by_id(self, ids: Collection[int]) -> dict[int, Record]:
-        rows = await self._database.read("product.read", f"{_SHOWN} WHERE p.id = ANY($1)", ids)
+        rows = await self._database.read(
+            "product.read", f"{_SELECT_PRODUCTS} WHERE p.id = ANY($1)", ids
+        )
         return {row["id"]: row for row in rows}
 
     async def categories(self) -> list[Record]:
@@ -36,6 +40,7 @@ class Store:
         )
 
     async def sku_twins(self) -> list[str]:
+        """The SKUs that differ from another only in case."""
         rows = await self._database.read(
             "product.twins",
             """SELECT sku FROM products WHERE lower(sku) IN (
@@ -44,13 +49,13 @@ class Store:
         )
         return [sku for (sku,) in rows]
 
-    async def companions(self, skus: Sequence[str]) -> list[list[str]]:
+    async def bought_together(self, skus: Sequence[str]) -> list[list[str]]:
         rows = await self._database.read(
             "pair.read",
             """SELECT ARRAY(SELECT other FROM pairs WHERE sku = asked.sku
                             ORDER BY orders DESC, other LIMIT $2)
                FROM unnest($1::text[]) WITH ORDINALITY AS asked (sku, n) ORDER BY n""",
             skus,
-            COMPANIONS,
+            MAX_BOUGHT_TOGETHER,
         )
         return [others for (others,) in rows]

@@ -1,12 +1,13 @@
-"""Reduce a text to the words that search compares. Products and searches both come through here.
+"""The tokenizer: normalize a text and split it into words, for products and searches alike.
 
+It folds case, Latin accents, Unicode forms, joiners and digits, and keeps Bengali vowel signs.
 A word holds only letters, marks and digits, so no word means anything to SQL, LIKE or tsquery.
 """
 
 import re
 import unicodedata
 
-LONGEST_WORD = 40
+MAX_WORD_LENGTH = 40
 
 _ACCENTS = range(0x300, 0x370)  # Bengali vowel signs are marks too, but they spell the word
 _SELECTORS = range(0xFE00, 0xFE10)  # marks that choose how an emoji is drawn
@@ -21,7 +22,7 @@ _SPELLED_AS = {
 _AMOUNT = re.compile(r"(?<!\S)(\d+)(k?g|gm|m?l|[cm]?m|pcs?|w|কেজি|গ্রাম|লিটার|মিলি|টি)(?!\S)")
 
 
-def _plain(character: str) -> str:
+def _fold(character: str) -> str:
     kind = unicodedata.category(character)
     if character in _SPELLED_AS:
         return _SPELLED_AS[character]
@@ -33,17 +34,17 @@ def _plain(character: str) -> str:
 
 
 class _Table(dict[int, str]):
-    """For `str.translate`. It is filled as far as Bengali, and works out the rest each time."""
+    """For `str.translate`. Code points up to Bengali are precomputed, and the rest not cached."""
 
     def __missing__(self, code: int) -> str:
-        return _plain(chr(code))
+        return _fold(chr(code))
 
 
-_PLAIN = _Table({code: _plain(chr(code)) for code in range(0xA00)})
+_FOLDED = _Table({code: _fold(chr(code)) for code in range(0xA00)})
 
 
 def words(text: str) -> list[str]:
     """The words of "Café ৫kg" are cafe, 5 and kg."""
-    plain = unicodedata.normalize("NFKD", text).casefold().translate(_PLAIN)
+    plain = unicodedata.normalize("NFKD", text).casefold().translate(_FOLDED)
     spaced = _AMOUNT.sub(r"\1 \2", unicodedata.normalize("NFC", plain))
-    return [word[:LONGEST_WORD] for word in spaced.split()]
+    return [word[:MAX_WORD_LENGTH] for word in spaced.split()]

@@ -3,7 +3,7 @@
 from shop.inventory.v1 import inventory_pb2 as pb
 from shop_chassis.changes.log import ChangeLog
 from shop_chassis.errors import Invalid
-from shop_inventory.domain import MOST_UNITS, Level, StockChange
+from shop_inventory.domain import MAX_UNITS, StockChange, StockLevel
 from shop_inventory.store import Store
 
 
@@ -26,11 +26,11 @@ class InventoryRpc:
         wanted = {each.order_id: dict(each.units) for each in request.reservations}
         if any(count < 1 for units in wanted.values() for count in units.values()):
             raise Invalid("bad-quantity", "A reservation holds at least one unit of each product.")
-        verdicts = await self._store.reserve(wanted)
+        allocations = await self._store.reserve(wanted)
         return pb.ReserveResponse(
             results=(
                 pb.ReservationResult(held=v.held, short_sku=v.short_sku, sold_out=v.sold_out)
-                for v in (verdicts[each.order_id] for each in request.reservations)
+                for v in (allocations[each.order_id] for each in request.reservations)
             )
         )
 
@@ -45,8 +45,8 @@ class InventoryRpc:
 
 
 def _change(change: pb.StockChange) -> StockChange:
-    if not 0 <= change.available <= MOST_UNITS:
-        raise Invalid("bad-stock", f"Stock is a whole number from 0 to {MOST_UNITS:,}.")
-    seen = Level(change.expected.available, change.expected.last_edit)
+    if not 0 <= change.available <= MAX_UNITS:
+        raise Invalid("bad-stock", f"Stock is a whole number from 0 to {MAX_UNITS:,}.")
+    seen = StockLevel(change.expected.available, change.expected.last_edit)
     expected = seen if change.HasField("expected") else None
     return StockChange(change.available, change.only_if_new, expected)

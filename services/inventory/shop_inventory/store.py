@@ -11,22 +11,22 @@ import orjson
 from asyncpg import Connection
 
 from shop_chassis.database import Database
-from shop_inventory.domain import Level, StockChange, Units, Verdict, allot
+from shop_inventory.domain import Allocation, StockChange, StockLevel, Units, allocate
 
 
 class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    async def levels(self, skus: Collection[str]) -> dict[str, Level]:
+    async def levels(self, skus: Collection[str]) -> dict[str, StockLevel]:
         sql = "SELECT sku, available, last_edit FROM stock WHERE sku = ANY($1)"
         rows = await self._database.read("stock.read", sql, skus)
-        return {sku: Level(available, last_edit) for sku, available, last_edit in rows}
+        return {sku: StockLevel(available, last_edit) for sku, available, last_edit in rows}
 
-    async def reserve(self, wanted: Mapping[str, Units]) -> dict[str, Verdict]:
+    async def reserve(self, wanted: Mapping[str, Units]) -> dict[str, Allocation]:
         """By order id. An order that was answered before gets the same answer."""
         async with self._database.transaction("stock.reserve") as connection:
-            # The row is the lock on its order: a twin call waits here, and then finds it.
+            # The row is the lock on its order: a duplicate call waits here, and then finds it.
             rows = await connection.fetch(
                 """INSERT INTO reservations (order_id, state, units)
                    SELECT id, 'held', units FROM unnest($1::uuid[], $2::jsonb[]) AS new (id, units)
@@ -37,9 +37,9 @@ class Store:
             inserted = {row["order_id"] for row in rows}
             new = {order: units for order, units in wanted.items() if order in inserted}
             available = await _lock_stock(connection, {sku for u in new.values() for sku in u})
-            verdicts = {order: allot(units, available) for order, units in new.items()}
+            allocations = {order: allocate(units, available) for order, units in new.items()}
             await _write_stock(connection, available)
-            if refused := {order: v.short_sku for order, v in verdicts.items() if not v.held}:
+            if refused := {order: v.short_sku for order, v in allocations.items() if not v.held}:
                 await connection.execute(
                     """UPDATE reservations SET state = 'refused', short_sku = refusal.sku
                        FROM unnest($1::uuid[], $2::text[]) AS refusal (id, sku)
@@ -53,12 +53,12 @@ class Store:
                        WHERE order_id = ANY($1::uuid[])""",
                     repeated,
                 ):
-                    verdicts[order] = Verdict(held, short_sku)
-        return verdicts
+                    allocations[order] = Allocation(held, short_sku)
+        return allocations
 
     async def release(self, order_ids: Collection[str]) -> None:
         async with self._database.transaction("stock.release") as connection:
-            # An order that has not reserved yet gets an empty row, which bars a late reserve.
+            # An order that has not reserved yet gets a tombstone, so a late reserve holds nothing.
             rows = await connection.fetch(
                 """INSERT INTO reservations AS it (order_id, state, units)
                    SELECT DISTINCT id, 'released', '{}'::jsonb FROM unnest($1::uuid[]) AS id
@@ -75,7 +75,7 @@ class Store:
 
     async def set_available(self, changes: Mapping[str, StockChange], edit: int = 0) -> None:
         async with self._database.transaction("stock.set") as connection:
-            # One pass in sorted order both creates and locks. The update changes nothing.
+            # Creates or locks each row, in sorted order. The no-op update takes the lock.
             rows = await connection.fetch(
                 """INSERT INTO stock SELECT sku, 0 FROM unnest($1::text[]) AS sku ORDER BY sku
                    ON CONFLICT (sku) DO UPDATE SET available = stock.available
@@ -85,14 +85,14 @@ class Store:
             changed = []
             for sku, available, last_edit, is_new in rows:
                 if is_new or not changes[sku].only_if_new:
-                    after = changes[sku].applied_to(Level(available, last_edit), edit)
+                    after = changes[sku].applied_to(StockLevel(available, last_edit), edit)
                     changed.append((sku, *after, after.available - available))
             if changed:
                 await connection.execute(
                     """WITH given AS (
                            SELECT * FROM unnest($1::text[], $2::int[], $3::bigint[], $4::int[])
                                AS given (sku, available, edit, added)),
-                       noted AS (
+                       recorded AS (
                            INSERT INTO adjustments (sku, units)
                            SELECT sku, added FROM given WHERE added <> 0)
                        UPDATE stock SET available = given.available, last_edit = given.edit

@@ -18,7 +18,7 @@ def wire(service: Service) -> None:
     staff = ["SetPrices", "PutCoupon", "ListCoupons"]
     service.serve(
         pricing_pb2,
-        PricingRpc(store, quotes, service.change_log(database)),
+        PricingRpc(database, store, quotes, service.change_log(database)),
         allow={"gateway": shoppers + staff, "order": ["QuoteOrders", "ReleaseCoupons"]},
     )
     service.serve(

@@ -7,7 +7,7 @@ from asyncpg import Connection
 from shop_chassis.errors import NotFound
 from shop_pricing.domain import Coupon
 
-# The update changes nothing. It locks the row, so of two creates at once one finds the other's.
+# The no-op update locks the row, so the second of two concurrent creates finds the first's.
 _CREATE_OR_LOCK = """
     INSERT INTO coupons VALUES ($1, $2, $3, $4, $5, $6)
     ON CONFLICT (code) DO UPDATE SET active = coupons.active

@@ -10,12 +10,12 @@ CURRENCY = "BDT"
 VAT_PERCENT = 10
 DELIVERY = 60_00
 FREE_DELIVERY_FROM = 2_000_00  # after the discount, before VAT
-HIGHEST_PRICE = 10_000_000_00
+MAX_PRICE = 10_000_000_00
 COUPON_TERMS = "percent_off", "amount_off_minor", "min_subtotal_minor", "max_uses", "active"
 
 
 class Unquotable(Invalid):
-    pass
+    """The basket names an unknown product, or a coupon that cannot be used."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +82,7 @@ def percent(amount: int, rate: int) -> int:
 
 
 def quote(basket: Basket, prices: Mapping[str, int], coupon: Coupon | None) -> Quote:
-    """`coupon` is the one that the basket names, if there is such a one."""
+    """`coupon` is the one that the basket names, if it exists."""
     for sku, _ in basket.lines:
         if sku not in prices:
             raise Unquotable("unknown-product", f"There is no product {sku}.")
@@ -90,7 +90,7 @@ def quote(basket: Basket, prices: Mapping[str, int], coupon: Coupon | None) -> Q
         raise Unquotable("unknown-coupon", f"There is no coupon {basket.coupon}.")
     subtotal = sum(prices[sku] * quantity for sku, quantity in basket.lines)
     discount = coupon.discount(subtotal) if coupon else 0
-    goods = subtotal - discount
-    delivery = 0 if goods >= FREE_DELIVERY_FROM else DELIVERY
+    net = subtotal - discount
+    delivery = 0 if net >= FREE_DELIVERY_FROM else DELIVERY
     unit_prices = [prices[sku] for sku, _ in basket.lines]
-    return Quote(unit_prices, subtotal, discount, percent(goods, VAT_PERCENT), delivery)
+    return Quote(unit_prices, subtotal, discount, percent(net, VAT_PERCENT), delivery)

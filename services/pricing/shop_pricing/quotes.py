@@ -25,12 +25,14 @@ class Quotes:
         prices = await self._prices(baskets)
         codes = {basket.coupon for basket in baskets if basket.coupon}
         coupons = await self._store.coupons(codes) if codes else {}
-        return [_try(basket, prices, coupons.get(basket.coupon)) for basket in baskets]
+        return [_outcome(basket, prices, coupons.get(basket.coupon)) for basket in baskets]
 
     async def for_orders(self, baskets: Mapping[str, Basket]) -> dict[str, Outcome]:
         """By order id. Only orders with a coupon write anything."""
         prices = await self._prices(baskets.values())
-        outcomes = {order: _try(b, prices, None) for order, b in baskets.items() if not b.coupon}
+        outcomes = {
+            order: _outcome(b, prices, None) for order, b in baskets.items() if not b.coupon
+        }
         if holding := {order: basket for order, basket in baskets.items() if basket.coupon}:
             async with self._database.transaction("coupon.hold") as connection:
                 outcomes |= await _hold(connection, holding, prices)
@@ -38,6 +40,7 @@ class Quotes:
 
     async def release(self, order_ids: Collection[str]) -> None:
         async with self._database.transaction("coupon.release") as connection:
+            # An order that has no hold yet gets a tombstone, so a late quote takes no use.
             rows = await connection.fetch(
                 """INSERT INTO coupon_holds
                    SELECT DISTINCT id, NULL, false FROM unnest($1::uuid[]) AS id ORDER BY id
@@ -47,7 +50,7 @@ class Quotes:
             )
             freed = [code for code, was_held in rows if was_held and code]
             await _lock_coupons(connection, freed)
-            await _count_uses(connection, freed, -1)
+            await _add_uses(connection, freed, -1)
 
     async def _prices(self, baskets: Collection[Basket]) -> dict[str, int]:
         return await self._store.prices({sku for basket in baskets for sku, _ in basket.lines})
@@ -56,7 +59,7 @@ class Quotes:
 async def _hold(
     connection: Connection, baskets: Mapping[str, Basket], prices: Mapping[str, int]
 ) -> dict[str, Outcome]:
-    # A row without a code only locks its order. The update changes nothing.
+    # Creates or locks each order's row. It counts as a use only once it has a code.
     holds = await connection.fetch(
         """INSERT INTO coupon_holds SELECT id, NULL, true FROM unnest($1::uuid[]) AS id ORDER BY id
            ON CONFLICT (order_id) DO UPDATE SET held = coupon_holds.held
@@ -71,10 +74,10 @@ async def _hold(
         coupon = coupons.get(basket.coupon)
         if not held:
             outcomes[order] = Unquotable("coupon-not-usable", "The order gave its coupon back.")
-        elif coupon and code:  # asked again: the use is its own already
-            outcomes[order] = _try(basket, prices, replace(coupon, max_uses=None))
+        elif coupon and code:  # a retry: the order already holds its use
+            outcomes[order] = _outcome(basket, prices, replace(coupon, max_uses=None))
         else:
-            outcomes[order] = _try(basket, prices, coupon)
+            outcomes[order] = _outcome(basket, prices, coupon)
             if coupon and isinstance(outcomes[order], Quote):
                 taken[order] = coupon.code
                 coupons[coupon.code] = replace(coupon, uses=coupon.uses + 1)
@@ -84,7 +87,7 @@ async def _hold(
         list(taken),
         list(taken.values()),
     )
-    await _count_uses(connection, list(taken.values()), +1)
+    await _add_uses(connection, list(taken.values()), +1)
     return outcomes
 
 
@@ -93,7 +96,7 @@ async def _lock_coupons(connection: Connection, codes: list[str]) -> dict[str, C
     return {row["code"]: Coupon(**row) for row in await connection.fetch(sql, codes)}
 
 
-async def _count_uses(connection: Connection, codes: list[str], step: int) -> None:
+async def _add_uses(connection: Connection, codes: list[str], step: int) -> None:
     await connection.execute(
         """UPDATE coupons SET uses = uses + $2 * cardinality(array_positions($1, code))
            WHERE code = ANY($1::text[])""",
@@ -102,7 +105,7 @@ async def _count_uses(connection: Connection, codes: list[str], step: int) -> No
     )
 
 
-def _try(basket: Basket, prices: Mapping[str, int], coupon: Coupon | None) -> Outcome:
+def _outcome(basket: Basket, prices: Mapping[str, int], coupon: Coupon | None) -> Outcome:
     try:
         return quote(basket, prices, coupon)
     except Unquotable as refusal:

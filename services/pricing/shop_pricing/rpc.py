@@ -4,10 +4,11 @@ from dataclasses import asdict
 
 from shop.pricing.v1 import pricing_pb2 as pb
 from shop_chassis.changes.log import ChangeLog
+from shop_chassis.database import Database
 from shop_chassis.errors import Invalid
 from shop_chassis.idempotency.keys import once
 from shop_pricing.coupons import put_coupon
-from shop_pricing.domain import HIGHEST_PRICE, Basket, Coupon, Unquotable
+from shop_pricing.domain import MAX_PRICE, Basket, Coupon, Unquotable
 from shop_pricing.quotes import Outcome, Quotes
 from shop_pricing.store import Store
 
@@ -15,7 +16,10 @@ PAGE = 50
 
 
 class PricingRpc:
-    def __init__(self, store: Store, quotes: Quotes, changes: ChangeLog) -> None:
+    def __init__(
+        self, database: Database, store: Store, quotes: Quotes, changes: ChangeLog
+    ) -> None:
+        self._database = database
         self._store = store
         self._quotes = quotes
         self._changes = changes
@@ -46,8 +50,8 @@ class PricingRpc:
 
     async def set_prices(self, request: pb.SetPricesRequest) -> pb.SetPricesResponse:
         prices = {each.sku: each.price_minor for each in request.changes}
-        if not all(0 < price <= HIGHEST_PRICE for price in prices.values()):
-            raise Invalid("bad-price", f"A price is from 1 to {HIGHEST_PRICE:,} paisa.")
+        if not all(0 < price <= MAX_PRICE for price in prices.values()):
+            raise Invalid("bad-price", f"A price is from 1 to {MAX_PRICE:,} paisa.")
         expected = {
             each.sku: each.expected_minor
             for each in request.changes
@@ -58,7 +62,7 @@ class PricingRpc:
 
     async def put_coupon(self, request: pb.PutCouponRequest) -> pb.PutCouponResponse:
         expected = _coupon(request.expected) if request.HasField("expected") else None
-        async with self._store.transaction("coupon.put") as connection:
+        async with self._database.transaction("coupon.put") as connection:
 
             async def put() -> pb.PutCouponResponse:
                 stored, created = await put_coupon(

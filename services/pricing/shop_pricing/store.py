@@ -1,9 +1,6 @@
 """SQL for prices, coupons and currencies. Coupons change in `coupons.py` and `quotes.py`."""
 
 from collections.abc import Collection, Mapping
-from contextlib import AbstractAsyncContextManager
-
-from asyncpg import Connection
 
 from shop.pricing.v1.events_pb2 import PriceChanged
 from shop_chassis.database import Database
@@ -17,9 +14,6 @@ class Store:
         self._database = database
         self._outbox = outbox
 
-    def transaction(self, name: str) -> AbstractAsyncContextManager[Connection]:
-        return self._database.transaction(name)
-
     async def prices(self, skus: Collection[str]) -> dict[str, int]:
         sql = "SELECT sku, price_minor FROM prices WHERE sku = ANY($1)"
         return dict(await self._database.read("price.read", sql, skus))
@@ -28,7 +22,7 @@ class Store:
         self, prices: Mapping[str, int], edit: int = 0, expected: Mapping[str, int] = {}
     ) -> None:
         async with self._outbox.transaction("price.set") as (connection, events):
-            # One pass in sorted order both creates and locks. The update changes nothing.
+            # Creates or locks each row, in sorted order. The no-op update takes the lock.
             rows = await connection.fetch(
                 """INSERT INTO prices (sku, price_minor, last_edit)
                    SELECT *, $3::bigint FROM unnest($1::text[], $2::bigint[]) ORDER BY 1
@@ -65,9 +59,9 @@ class Store:
             r["code"]: Coupon(**r) for r in await self._database.read("coupon.read", sql, codes)
         }
 
-    async def coupons_after(self, code: str, most: int) -> list[Coupon]:
+    async def coupons_after(self, code: str, limit: int) -> list[Coupon]:
         sql = "SELECT * FROM coupons WHERE code > $1 ORDER BY code LIMIT $2"
-        return [Coupon(**row) for row in await self._database.read("coupon.list", sql, code, most)]
+        return [Coupon(**row) for row in await self._database.read("coupon.list", sql, code, limit)]
 
     async def currencies(self) -> dict[str, int]:
         sql = "SELECT code, rate_minor FROM currencies ORDER BY code"

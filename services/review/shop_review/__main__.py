@@ -5,7 +5,6 @@ from shop_chassis.lifecycle import run
 from shop_chassis.service import Service
 from shop_review.consumers import ORDER_EVENTS
 from shop_review.rpc import ReviewRpc
-from shop_review.store import Store
 
 
 def wire(service: Service) -> None:
@@ -13,7 +12,7 @@ def wire(service: Service) -> None:
     shoppers = ["ListReviews", "PutReview", "ListChanges"]
     service.serve(
         review_pb2,
-        ReviewRpc(Store(database), service.change_log(database)),
+        ReviewRpc(database, service.change_log(database)),
         allow={"gateway": [*shoppers, "ListAllReviews", "ModerateReview"]},
     )
     service.consume("order", database, ORDER_EVENTS)

@@ -1,4 +1,4 @@
-"""Keep a copy of who bought what.
+"""Event handlers that keep a read model of who bought what.
 
 Each handler only adds a fact, and `store.py` joins the facts when it reads. So it makes no
 difference which comes first: the review, the purchase, or the guest's signing in.

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from shop_chassis.errors import Invalid
 
-LONGEST_TEXT = 2000
-_TOP = 2**63 - 1
+MAX_TEXT_LENGTH = 2000
+_FIRST_PAGE = 2**63 - 1
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,12 +20,12 @@ class Draft:
     def check(self) -> None:
         if not 1 <= self.rating <= 5:
             raise Invalid("bad-rating", "A rating is from 1 to 5.")
-        if len(self.text) > LONGEST_TEXT:
-            raise Invalid("bad-review", f"A review has at most {LONGEST_TEXT:,} characters.")
+        if len(self.text) > MAX_TEXT_LENGTH:
+            raise Invalid("bad-review", f"A review has at most {MAX_TEXT_LENGTH:,} characters.")
 
 
 def position_of(cursor: str) -> int:
-    """A page holds the reviews below this position."""
+    """Keyset pagination: a page holds the reviews below this position."""
     if not re.fullmatch(r"[0-9]{0,18}", cursor):
         raise Invalid("bad-cursor", "The cursor is not the next_cursor of an earlier page.")
-    return int(cursor) if cursor else _TOP
+    return int(cursor) if cursor else _FIRST_PAGE

@@ -4,6 +4,7 @@ from asyncpg import Record
 
 from shop.review.v1 import review_pb2 as pb
 from shop_chassis.changes.log import ChangeLog
+from shop_chassis.database import Database
 from shop_chassis.errors import NotFound
 from shop_chassis.idempotency.fencing import edit_conflict
 from shop_chassis.idempotency.keys import once
@@ -15,8 +16,9 @@ STAFF_PAGE = 50
 
 
 class ReviewRpc:
-    def __init__(self, store: Store, changes: ChangeLog) -> None:
-        self._store = store
+    def __init__(self, database: Database, changes: ChangeLog) -> None:
+        self._database = database
+        self._store = Store(database)
         self._changes = changes
 
     async def list_changes(self, request: pb.ListChangesRequest) -> pb.ListChangesResponse:
@@ -33,7 +35,7 @@ class ReviewRpc:
             request.sku, request.customer_id, request.author, request.rating, request.text
         )
         draft.check()
-        async with self._store.transaction("review.put") as connection:
+        async with self._database.transaction("review.put") as connection:
 
             async def work() -> pb.PutReviewResponse:
                 row = await put(connection, draft)
@@ -51,7 +53,7 @@ class ReviewRpc:
         )
 
     async def moderate_review(self, request: pb.ModerateReviewRequest) -> pb.ModerateReviewResponse:
-        async with self._store.transaction("review.moderate") as connection:
+        async with self._database.transaction("review.moderate") as connection:
 
             async def work() -> pb.ModerateReviewResponse:
                 row = await moderate(connection, request.review_id, hidden=request.hidden)

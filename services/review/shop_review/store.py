@@ -1,7 +1,6 @@
 """SQL for reviews. A review and its product's running totals change in one statement."""
 
 from collections.abc import Sequence
-from contextlib import AbstractAsyncContextManager
 from dataclasses import astuple
 
 from asyncpg import Connection, Record
@@ -9,7 +8,7 @@ from asyncpg import Connection, Record
 from shop_chassis.database import Database
 from shop_review.domain import Draft
 
-_SHOWN = """
+_COLUMNS = """
     r.id::text, r.sku, r.author, r.rating, r.text, r.hidden, r.position,
     (extract(epoch FROM r.written_at) * 1000)::bigint AS written_at,
     EXISTS (SELECT FROM purchases p WHERE p.sku = r.sku AND p.customer_id = ANY(
@@ -30,10 +29,10 @@ def _with_totals(change: str) -> str:
             SELECT sku, counts - counted, counts * rating - counted * old_rating FROM r
             ON CONFLICT (sku) DO UPDATE
             SET count = ratings.count + excluded.count, stars = ratings.stars + excluded.stars)
-        SELECT {_SHOWN}, created FROM r"""
+        SELECT {_COLUMNS}, created FROM r"""
 
 
-# Saying the same again, as a retry does, leaves the review where it is in the list.
+# An unchanged rating and text, as in a retry, keep the review's date and place in the list.
 _PUT = _with_totals("""
     INSERT INTO reviews AS was (sku, customer_id, author, rating, text) VALUES ($1, $2, $3, $4, $5)
     ON CONFLICT (customer_id, sku) DO UPDATE SET author = $3, rating = $4, text = $5,
@@ -43,10 +42,10 @@ _PUT = _with_totals("""
                         THEN was.position ELSE excluded.position END""")
 _MODERATE = _with_totals("UPDATE reviews SET hidden = $2 WHERE id = $1")
 
-# Only `reviews_visible` has this order. Plain `sku = …` would let the planner walk every
-# product's reviews by position instead, whenever one product has most of them.
+# Only the index `reviews_visible` fits this row comparison. With plain `sku = …` the planner may
+# scan every product's reviews by position instead, when one product has most of them.
 _VISIBLE = f"""
-    SELECT asked.n, t.count, t.stars, {_SHOWN}
+    SELECT asked.n, t.count, t.stars, {_COLUMNS}
     FROM unnest($1::text[], $2::bigint[]) WITH ORDINALITY AS asked (sku, below, n)
     JOIN ratings t USING (sku)
     LEFT JOIN LATERAL (
@@ -68,18 +67,17 @@ class Store:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def transaction(self, name: str) -> AbstractAsyncContextManager[Connection]:
-        return self._database.transaction(name)
-
     async def visible(
-        self, skus: Sequence[str], below: Sequence[int], most: int
+        self, skus: Sequence[str], below: Sequence[int], limit: int
     ) -> list[list[Record]]:
         """Each row has its product's totals. Past the last review, one row has only those."""
         pages: list[list[Record]] = [[] for _ in skus]
-        for row in await self._database.read("review.list", _VISIBLE, skus, below, most):
+        for row in await self._database.read("review.list", _VISIBLE, skus, below, limit):
             pages[row["n"] - 1].append(row)
         return pages
 
-    async def all(self, below: int, most: int) -> list[Record]:
-        sql = f"SELECT {_SHOWN} FROM reviews r WHERE position < $1 ORDER BY position DESC LIMIT $2"
-        return await self._database.read("review.list_all", sql, below, most)
+    async def all(self, below: int, limit: int) -> list[Record]:
+        sql = (
+            f"SELECT {_COLUMNS} FROM reviews r WHERE position < $1 ORDER BY position DESC LIMIT $2"
+        )
+        return await self._database.read("review.list_all", sql, below, limit)

@@ -32,9 +32,9 @@ class Account(_message.Message):
     name: _builtins.str
     staff: _builtins.bool
     password_set_at: _builtins.int
-    """When the password was last set, in Unix milliseconds. The staff's changes without any request,
-    so account also keeps that time in the Redis key `account:staff-password-set-at`. A staff
-    session that began under an earlier one is over.
+    """When the password was last set, in Unix milliseconds. The staff password changes at startup,
+    unseen by gateways, so account also publishes this time in the Redis key
+    `account:staff-password-set-at`. A staff session that holds an earlier time is invalid.
     """
     def __init__(
         self,
@@ -374,7 +374,7 @@ class SaveAddressRequest(_message.Message):
     account_id: _builtins.str
     text: _builtins.str
     request_id: _builtins.str
-    """A UUID. A repeat within 30 days gets the first answer and changes nothing."""
+    """The idempotency key, a UUID. A retry within 30 days gets the first answer and changes nothing."""
     def __init__(
         self,
         *,

@@ -50,7 +50,7 @@ class Category(_message.Message):
     NAME_FIELD_NUMBER: _builtins.int
     NAME_BN_FIELD_NUMBER: _builtins.int
     slug: _builtins.str
-    """What URLs and searches call it."""
+    """Its identifier in URLs and searches."""
     name: _builtins.str
     name_bn: _builtins.str
     def __init__(
@@ -297,6 +297,8 @@ Global___ListCategoriesResponse: _TypeAlias = ListCategoriesResponse  # noqa: Y0
 
 @_typing.final
 class Companions(_message.Message):
+    """The products most often bought together with one product."""
+
     DESCRIPTOR: _descriptor.Descriptor
 
     SKUS_FIELD_NUMBER: _builtins.int
@@ -401,7 +403,7 @@ class BeginEditRequest(_message.Message):
         SKU_FIELD_NUMBER: _builtins.int
         COMPLETE_FIELD_NUMBER: _builtins.int
         sku: _builtins.str
-        """In any case."""
+        """Case-insensitive."""
         complete: _builtins.bool
         """Whether the edit has a name and a price for it, without which it cannot be created."""
         def __init__(
@@ -420,9 +422,9 @@ class BeginEditRequest(_message.Message):
     DIGEST_FIELD_NUMBER: _builtins.int
     ITEMS_FIELD_NUMBER: _builtins.int
     idempotency_key: _builtins.str
-    """A request that comes again with this key gets the first number, and changes nothing."""
+    """A retry with this key gets the first token, and changes nothing."""
     digest: _builtins.bytes
-    """Of the whole edit, prices and stock included, so that a key cannot be used for another."""
+    """A hash of the whole edit, prices and stock included, so a key cannot be reused for another."""
     @_builtins.property
     def items(self) -> _containers.RepeatedCompositeFieldContainer[Global___BeginEditRequest.Item]: ...
     def __init__(
@@ -451,9 +453,9 @@ class BeginEditResponse(_message.Message):
         SKU_FIELD_NUMBER: _builtins.int
         EXISTS_FIELD_NUMBER: _builtins.int
         sku: _builtins.str
-        """As the shop spells it."""
+        """In its stored case."""
         exists: _builtins.bool
-        """Whether another edit has created it. A repeat reads this afresh."""
+        """Whether another edit has created it. A retry gets the current value."""
         def __init__(
             self,
             *,
@@ -535,8 +537,8 @@ class ProductChange(_message.Message):
     """Leave a product that exists as it is."""
     @_builtins.property
     def expected(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
-        """What the author saw, by field. If someone else has changed one of these, the call is refused:
-        "edit-conflict".
+        """Optimistic concurrency: the values that the author saw, by field. If someone else has changed
+        one of them, the call is refused with "edit-conflict".
         """
 
     def __init__(
@@ -595,7 +597,7 @@ class PutProductsRequest(_message.Message):
     CHANGES_FIELD_NUMBER: _builtins.int
     EDIT_FIELD_NUMBER: _builtins.int
     edit: _builtins.int
-    """From BeginEdit. What this edit or a later one has written stays as it is."""
+    """The fencing token from BeginEdit. What this edit or a later one wrote is left alone."""
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___ProductChange]: ...
     def __init__(

@@ -29,7 +29,7 @@ class Stock(_message.Message):
     available: _builtins.int
     """Units that no order holds. 0 for a product that was never stocked."""
     last_edit: _builtins.int
-    """The last edit that set it. Sales do not change this."""
+    """The fencing token of the last edit that set it. Sales do not change this."""
     def __init__(
         self,
         *,
@@ -278,7 +278,7 @@ class SetStockRequest(_message.Message):
     CHANGES_FIELD_NUMBER: _builtins.int
     EDIT_FIELD_NUMBER: _builtins.int
     edit: _builtins.int
-    """From catalog's BeginEdit. What this edit or a later one has written stays as it is."""
+    """The fencing token from catalog's BeginEdit. What this edit or a later one wrote is left alone."""
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___StockChange]: ...
     def __init__(

@@ -366,7 +366,7 @@ class PriceChange(_message.Message):
     sku: _builtins.str
     price_minor: _builtins.int
     expected_minor: _builtins.int
-    """The price that the author saw. If it is another by now, the call is refused: "edit-conflict"."""
+    """The price that the author saw. If it has changed since, the call is refused: "edit-conflict"."""
     def __init__(
         self,
         *,
@@ -391,7 +391,7 @@ class SetPricesRequest(_message.Message):
     CHANGES_FIELD_NUMBER: _builtins.int
     EDIT_FIELD_NUMBER: _builtins.int
     edit: _builtins.int
-    """From catalog's BeginEdit. What this edit or a later one has written stays as it is."""
+    """The fencing token from catalog's BeginEdit. What this edit or a later one wrote is left alone."""
     @_builtins.property
     def changes(self) -> _containers.RepeatedCompositeFieldContainer[Global___PriceChange]: ...
     def __init__(
@@ -476,7 +476,7 @@ class PutCouponRequest(_message.Message):
     only_if_new: _builtins.bool
     """Leave a coupon that exists as it is."""
     idempotency_key: _builtins.str
-    """A request that comes again with this key gets the first answer, and changes nothing."""
+    """A retry with this key gets the first answer, and changes nothing."""
     @_builtins.property
     def coupon(self) -> Global___Coupon: ...
     @_builtins.property

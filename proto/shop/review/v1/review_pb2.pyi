@@ -169,7 +169,7 @@ class PutReviewRequest(_message.Message):
     rating: _builtins.int
     text: _builtins.str
     idempotency_key: _builtins.str
-    """A request that comes again with this key gets the first answer, and changes nothing."""
+    """A retry with this key gets the first answer, and changes nothing."""
     def __init__(
         self,
         *,
@@ -264,9 +264,11 @@ class ModerateReviewRequest(_message.Message):
     review_id: _builtins.str
     hidden: _builtins.bool
     idempotency_key: _builtins.str
-    """A request that comes again with this key gets the first answer, and changes nothing."""
+    """A retry with this key gets the first answer, and changes nothing."""
     expected_written_at: _builtins.int
-    """Of the text that was judged. If it has been rewritten, the call is refused: "edit-conflict"."""
+    """The `written_at` that the moderator saw. If the review has been rewritten since, the call is
+    refused: "edit-conflict".
+    """
     def __init__(
         self,
         *,

@@ -1,9 +1,9 @@
 """Answer a search with one page of product ids.
 
 The matches are split into tiers, best first, and a page is filled from one tier after another.
-A product's tier and sort key depend on no other product, so following the cursors visits each
-exactly once, even while others are added. Spelling is corrected only when nothing in the whole
-catalog matches as typed: "rice" does not find "ice".
+Pagination is by keyset. A product's tier and sort key depend on no other product, so the cursors
+visit each exactly once, even while others are added. Spelling is corrected only when nothing in
+the whole catalog matches as typed: "rice" does not find "ice".
 """
 
 import asyncio
@@ -14,15 +14,15 @@ from asyncpg import Connection
 
 from shop_catalog.domain import category_key
 from shop_catalog.search import spelling, terms
-from shop_catalog.search.request import LARGEST, Position, Search, Sort
+from shop_catalog.search.request import MAX_BIGINT, Position, Search, Sort
 from shop_catalog.search.scan import SETTINGS, Tier, scan
 from shop_catalog.search.terms import Word
 from shop_chassis.database import Database
 
-AT_ONCE = 3  # searches, so that they leave connections for product pages and events
-SHORTEST_PREFIX = 2
-MOST_PREFIXES = 3  # the last words of a search; a prefix costs several times what a word does
-MOST_CATEGORIES = 100  # that one word stands for
+MAX_CONCURRENT = 3  # searches, so that they leave connections for product pages and events
+MIN_PREFIX_LENGTH = 2
+MAX_PREFIXES = 3  # the last words of a search; a prefix costs several times what a word does
+MAX_CATEGORIES = 100  # that one word may match
 
 _CATEGORY = """
     SELECT coalesce((SELECT id FROM categories WHERE slug = $1),
@@ -42,10 +42,10 @@ class Page(NamedTuple):
 class Finder:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._turns = asyncio.Semaphore(AT_ONCE)
+        self._bulkhead = asyncio.Semaphore(MAX_CONCURRENT)
 
     async def find(self, search: Search) -> Page:
-        async with self._turns, self._database.transaction("product.search") as connection:
+        async with self._bulkhead, self._database.transaction("product.search") as connection:
             await connection.execute(SETTINGS)
             return await _find(connection, search)
 
@@ -57,15 +57,15 @@ async def _find(connection: Connection, search: Search) -> Page:
     if search.words is None:
         return await _page(connection, search, _tiers(search, [], category_id))
 
-    asked = await _understand(connection, search.words, {})
+    asked = await _expand(connection, search.words, {})
     page = await _page(connection, search, _tiers(search, asked, category_id))
-    if page.ids or not (guesses := await spelling.guesses(connection, search.words)):
+    if page.ids or not (corrections := await spelling.corrections(connection, search.words)):
         return page
     narrowed = search.category or search.prices or search.after
     everywhere = Tier(terms.matching(asked), None, None)
     if narrowed and await scan(connection, everywhere, Sort.OLDEST, None, 1):
         return page  # the words are right, and the filters left nothing
-    asked = await _understand(connection, search.words, guesses)
+    asked = await _expand(connection, search.words, corrections)
     return await _page(connection, search, _tiers(search, asked, category_id))
 
 
@@ -75,16 +75,17 @@ async def _category(connection: Connection, slug_or_name: str) -> int | None:
     return found
 
 
-async def _understand(
-    connection: Connection, typed: list[str], guesses: Mapping[str, list[str]]
+async def _expand(
+    connection: Connection, typed: list[str], corrections: Mapping[str, list[str]]
 ) -> list[Word]:
-    prefixes = {word for word in typed[-MOST_PREFIXES:] if len(word) >= SHORTEST_PREFIX}
+    """Query expansion: give each word its prefix, singulars, corrections and categories."""
+    prefixes = {word for word in typed[-MAX_PREFIXES:] if len(word) >= MIN_PREFIX_LENGTH}
     asked = [
-        Word(word, word in prefixes, spelling.singulars(word) + guesses.get(word, []))
+        Word(word, word in prefixes, spelling.singulars(word) + corrections.get(word, []))
         for word in typed
     ]
     queries = [terms.matching([word]) for word in asked]
-    rows = await connection.fetch(_CATEGORIES_WITH, queries, MOST_CATEGORIES)
+    rows = await connection.fetch(_CATEGORIES_WITH, queries, MAX_CATEGORIES)
     return [word._replace(categories=ids) for word, (ids,) in zip(asked, rows, strict=True)]
 
 
@@ -98,7 +99,7 @@ def _tiers(search: Search, asked: list[Word], category_id: int | None) -> list[T
         tiers = [Tier(query + within, None, search.prices) if query else None for query in queries]
     if search.sort.by_price and not search.prices and (tier := tiers[0]):
         # Products whose price has not arrived come last, whichever way the prices run.
-        return [tier._replace(prices=(1, LARGEST)), tier._replace(prices=(0, 0))]
+        return [tier._replace(prices=(1, MAX_BIGINT)), tier._replace(prices=(0, 0))]
     return tiers
 
 

@@ -1,4 +1,4 @@
-"""A search, checked, and the cursor that carries it from page to page."""
+"""A validated search, and its cursor for keyset pagination."""
 
 import json
 from base64 import urlsafe_b64decode, urlsafe_b64encode
@@ -10,16 +10,16 @@ from shop_catalog.words import words
 from shop_chassis.errors import Invalid
 
 PAGE = 24
-LARGEST_PAGE = 100
-LONGEST_SEARCH = 500  # characters
-MOST_WORDS = 12  # the rest are ignored; so many have narrowed a search enough
-LARGEST = 2**63 - 1
+MAX_PAGE = 100
+MAX_SEARCH_LENGTH = 500  # characters
+MAX_WORDS = 12  # the rest are ignored
+MAX_BIGINT = 2**63 - 1
 
 
 class Sort(Enum):
     """A column of `listings`, and whether it descends. The id breaks ties."""
 
-    BEST = "name_length", False  # among equally good matches, the name with least else in it
+    BEST = "name_length", False  # among equally good matches, the shortest name
     OLDEST = "id", False
     NEWEST = "id", True
     NAME = "name_key", False
@@ -49,7 +49,7 @@ class Position(NamedTuple):
             _, tier, key, id_ = json.loads(urlsafe_b64decode(cursor[:1000] + "=="))
             position = cls(int(tier), str(key) if sort is Sort.NAME else int(key), int(id_))
             in_range = all(
-                "\0" not in v if isinstance(v, str) else 0 <= v <= LARGEST for v in position
+                "\0" not in v if isinstance(v, str) else 0 <= v <= MAX_BIGINT for v in position
             )
             if in_range and position.cursor(sort) == cursor:
                 return position
@@ -78,14 +78,16 @@ class Search:
         cursor: str,
         size: int,
     ) -> Self:
-        if max(len(text), len(category)) > LONGEST_SEARCH:
-            raise Invalid("search-too-long", f"A search has at most {LONGEST_SEARCH} characters.")
-        if not 0 <= size <= LARGEST_PAGE:
-            raise Invalid("bad-page-size", f"A page holds 1 to {LARGEST_PAGE} products.")
-        asked = words(text)[:MOST_WORDS] if text.strip() else None
+        if max(len(text), len(category)) > MAX_SEARCH_LENGTH:
+            raise Invalid(
+                "search-too-long", f"A search has at most {MAX_SEARCH_LENGTH} characters."
+            )
+        if not 0 <= size <= MAX_PAGE:
+            raise Invalid("bad-page-size", f"A page holds 1 to {MAX_PAGE} products.")
+        asked = words(text)[:MAX_WORDS] if text.strip() else None
         sort = sort or (Sort.OLDEST if asked is None else Sort.BEST)
         prices = None
         if lowest is not None or highest is not None:
-            prices = max(lowest or 1, 1), LARGEST if highest is None else highest
+            prices = max(lowest or 1, 1), MAX_BIGINT if highest is None else highest
         after = Position.parse(cursor, sort) if cursor else None
         return cls(asked, category.strip(), prices, sort, after, size or PAGE)

@@ -1,9 +1,10 @@
-"""Read the next products of one tier, in order, without reading the table.
+"""Read the next products of one tier, in order, without scanning the whole table.
 
-There are two ways, and each is slow where the other is quick. *Walking* the sort's index finds
-common matches at once, but may pass every product to find a rare one. *Gathering* all matches
-from the filter's index and sorting them is the reverse. The planner cannot tell which a search
-needs, so one statement walks a short way, and gathers only if that did not fill the page.
+There are two ways, and each is slow where the other is quick. *Walking* (an ordered scan of the
+sort's index) finds common matches at once, but may pass every product to find a rare one.
+*Gathering* (fetching all matches by the filter's index, then sorting) is the reverse. The planner
+cannot tell which a search needs, so one statement walks a short way, and gathers only if that did
+not fill the page.
 """
 
 import sys
@@ -12,12 +13,12 @@ from typing import NamedTuple
 
 from asyncpg import Connection, Record
 
-from shop_catalog.search.request import LARGEST, Sort
+from shop_catalog.search.request import MAX_BIGINT, Sort
 
-WALK = 20  # products passed for each one wanted, before gathering is the better bet
+WALK = 20  # index entries to walk for each product wanted, before falling back to gathering
 
-# For the transaction. Left to its estimates, the planner may sort a whole category in place of a
-# walk. And a cached plan would read the index of a price range however wide it is.
+# For a search's transaction only. Left to its estimates, the planner may sort a whole category
+# instead of walking. And a generic plan would use the price index however wide the range is.
 SETTINGS = """
     SET LOCAL enable_sort = off;
     SET LOCAL enable_incremental_sort = off;
@@ -31,34 +32,34 @@ class Tier(NamedTuple):
 
 
 async def scan(
-    connection: Connection, tier: Tier, sort: Sort, after: tuple[int | str, int] | None, most: int
+    connection: Connection, tier: Tier, sort: Sort, after: tuple[int | str, int] | None, limit: int
 ) -> list[Record]:
     """Each row is a product's value in the sorted column, and its id."""
-    prices = tier.prices or (0, LARGEST)
-    first, last = _ends(sort, prices)
+    prices = tier.prices or (0, MAX_BIGINT)
+    first, last = _bounds(sort, prices)
     sql = _statement(sort, bool(tier.query), bool(tier.category_id), bool(tier.prices))
     ends = *(after or first), *last
     filters = tier.query, tier.category_id, *prices
-    return list(await connection.fetch(sql, *ends, *filters, most, most * WALK))
+    return list(await connection.fetch(sql, *ends, *filters, limit, limit * WALK))
 
 
-def _ends(sort: Sort, prices: tuple[int, int]) -> list[tuple[int | str, int]]:
+def _bounds(sort: Sort, prices: tuple[int, int]) -> list[tuple[int | str, int]]:
     """Just before the first product that could match, and just after the last."""
-    lowest, highest = prices if sort.by_price else (0, LARGEST)
+    lowest, highest = prices if sort.by_price else (0, MAX_BIGINT)
     if sort is Sort.NAME:
-        return [("", 0), (chr(sys.maxunicode), LARGEST)]
-    return sorted([(lowest, 0), (highest, LARGEST)], reverse=sort.descending)
+        return [("", 0), (chr(sys.maxunicode), MAX_BIGINT)]
+    return sorted([(lowest, 0), (highest, MAX_BIGINT)], reverse=sort.descending)
 
 
 @cache
 def _statement(sort: Sort, has_words: bool, has_category: bool, has_prices: bool) -> str:
-    """Nothing that a shopper typed is in here. It all comes as parameters."""
+    """Builds SQL from constants only. Whatever a shopper typed is passed as a parameter."""
     words = "terms @@ $5" if has_words else "$5::tsquery IS NULL"
     category = "category_id = $6" if has_category else "$6::bigint IS NULL"
     prices = "price_minor BETWEEN $7::bigint AND $8::bigint"
 
-    # The category goes into the order, and not into an equality. Then only the category's own
-    # index will do, and the planner cannot walk the whole catalog in the hope of meeting it.
+    # The category is part of the sort key, not an equality filter. So only an index that starts
+    # with it fits, and the planner cannot walk the whole catalog and filter as it goes.
     lead, mine = ("category_id, ", "$6::bigint, ") if has_category else ("", "")
     key, kind = sort.column, "text" if sort is Sort.NAME else "bigint"
     after, before, direction = ("<", ">", "DESC") if sort.descending else (">", "<", "ASC")

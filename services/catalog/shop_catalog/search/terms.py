@@ -6,7 +6,7 @@
     #rice-5  the whole SKU
 
 Postgres keeps weights outside the index, so `ts_rank` would have to read every match. With these
-marks the index itself can tell a good match from a poor one, and a rank is just a query.
+markers the index itself can tell a good match from a poor one, and each rank is one query.
 """
 
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from typing import NamedTuple, Self
 from shop_catalog.domain import Product
 from shop_catalog.words import words
 
-LONGEST_KEY = 100
+MAX_KEY_LENGTH = 100
 
 
 class Listing(NamedTuple):
@@ -28,10 +28,10 @@ class Listing(NamedTuple):
         name, sku = words(product.name), words(product.sku)
         named = {*name, *words(product.name_bn)}
         written = named.union(words(f"{product.description} {product.description_bn}"))
-        terms = [*written, *sku, *(f"^{word}" for word in named), _whole(sku)]
+        terms = [*written, *sku, *(f"^{word}" for word in named), _sku_term(sku)]
         if category_id:
             terms.append(f"@{category_id}")
-        return cls(" ".join(name)[:LONGEST_KEY], " ".join(terms), written)
+        return cls(" ".join(name)[:MAX_KEY_LENGTH], " ".join(terms), written)
 
 
 class Word(NamedTuple):
@@ -59,16 +59,16 @@ def in_category(category_id: int) -> str:
 
 def matching(asked: Sequence[Word]) -> str:
     """Finds the products that have every word somewhere."""
-    return _each([word.loosely() + word.as_category() for word in asked])
+    return _all_of([word.loosely() + word.as_category() for word in asked])
 
 
 def ranked(asked: Sequence[Word]) -> list[str]:
     """Splits what `matching` finds into tiers, best first. No product is in two."""
-    sku = f"'{_whole([word.typed for word in asked])}'"
+    sku = f"'{_sku_term([word.typed for word in asked])}'"
     widening = [
-        _each([word.exactly("^") for word in asked]),
-        _each([word.loosely("^") for word in asked]),
-        _each([word.loosely("^") + word.as_category() for word in asked]),
+        _all_of([word.exactly("^") for word in asked]),
+        _all_of([word.loosely("^") for word in asked]),
+        _all_of([word.loosely("^") + word.as_category() for word in asked]),
         matching(asked),
     ]
     tiers = [sku]
@@ -77,9 +77,9 @@ def ranked(asked: Sequence[Word]) -> list[str]:
     return tiers
 
 
-def _whole(sku: Sequence[str]) -> str:
-    return "#" + "-".join(sku)[:LONGEST_KEY]
+def _sku_term(sku: Sequence[str]) -> str:
+    return "#" + "-".join(sku)[:MAX_KEY_LENGTH]
 
 
-def _each(choices: list[list[str]]) -> str:
+def _all_of(choices: list[list[str]]) -> str:
     return " & ".join(f"({' | '.join(terms)})" for terms in choices)
