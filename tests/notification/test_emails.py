@@ -1,14 +1,18 @@
 from datetime import UTC, datetime
+from pathlib import Path
 
-from babel.numbers import format_decimal
+import pytest
+from babel.messages.extract import extract_from_dir
+from babel.messages.pofile import read_po
 from hypothesis import given
 from hypothesis import strategies as st
 
+from shop.account.v1.account_pb2 import GetResetTokenResponse
+from shop.account.v1.events_pb2 import PasswordResetRequested
 from shop.catalog.v1.catalog_pb2 import Product
 from shop.order.v1.order_pb2 import Line, Refusal
 from shop_notification import emails, mime
 from shop_notification.domain import Email, Kind, QueuedEmail
-from shop_notification.wording import BENGALI, ENGLISH
 from tests.notification.doubles import an_order, parse
 
 TEA = {"TEA": Product(sku="TEA", name="Sylhet tea", name_bn="সিলেটের চা")}
@@ -32,7 +36,41 @@ def test_a_bengali_order_is_written_in_bengali_with_a_link_that_still_works():
     assert "সিলেটের চা: ২ × ৳৫৫.৫৫ = ৳১১১.১০" in email.body
     assert "মোট: ৳১৮২.২১" in email.body
     assert email.body.endswith(f"http://shop:8080/orders/{order.id}")
-    assert set(BENGALI.subjects) == set(BENGALI.summaries) == set(Kind)
+
+
+def test_every_message_has_its_bengali_translation():
+    package = Path(emails.__file__).parent
+    with (package / "locales/bn/LC_MESSAGES/messages.po").open("rb") as file:
+        catalog = read_po(file, abort_invalid=True)
+    messages = [message for message in catalog if message.id]
+    assert {m.id for m in messages} == {text for _, _, text, *_ in extract_from_dir(package)}
+    for message in messages:
+        assert all(message.string if message.pluralizable else [message.string]), message.id
+        assert not message.fuzzy
+        assert message.check(catalog) == []  # it has the same placeholders
+
+
+@pytest.mark.parametrize(
+    ("language", "minutes", "expected"),
+    [
+        ("en", 1, "1 minute."),
+        ("en", 30, "30 minutes."),
+        ("", 2, "2 minutes."),
+        ("bn", 30, "৩০ মিনিটের"),
+    ],
+)
+def test_a_reset_says_how_long_its_link_lasts(language, minutes, expected):
+    reset = GetResetTokenResponse(token="t0ken", minutes_left=minutes)
+    assert expected in emails.about_reset(PasswordResetRequested(language=language), reset, "").body
+
+
+@pytest.mark.parametrize(
+    ("cause", "expected"),
+    [("card-declined", "কার্ডটি গ্রহণ করা হয়নি।"), ("new-cause", "Reworded."), ("", "Reworded.")],
+)
+def test_a_rejection_is_translated_by_its_cause(cause, expected):
+    order = an_order(language="bn", rejection=Refusal(cause=cause, message="Reworded."))
+    assert emails.summarise(Kind.REJECTED, order)[1].startswith(expected)
 
 
 def test_a_discount_is_shown_with_its_coupon():
@@ -49,10 +87,9 @@ def test_an_order_rejected_before_its_quote_shows_no_amounts():
     assert "৳" not in body
 
 
-@given(st.integers(0, 10**15))
-def test_money_is_grouped_as_babel_groups_it(paisa):
-    whole = format_decimal(paisa // 100, locale="en_IN")
-    assert emails.taka(paisa, ENGLISH) == f"৳{whole}.{paisa % 100:02}"
+def test_money_is_grouped_in_lakhs():
+    order = an_order(amounts={"total_minor": 1_23_456_78})
+    assert "৳1,23,456.78" in emails.summarise(Kind.PAID, order)[1]
 
 
 TEXT = st.text(st.characters(exclude_categories=["Cs", "Cc", "Z"]) | st.just(" "), min_size=1)

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from shop_chassis.errors import Invalid
+from shop_chassis.i18n import format_money
 from shop_chassis.idempotency.fencing import edit_conflict
 
 CURRENCY = "BDT"
@@ -52,8 +53,8 @@ class Coupon:
         if self.max_uses is not None and self.uses >= self.max_uses:
             raise Unquotable("coupon-not-usable", f"The coupon {self.code} is used up.")
         if subtotal < self.min_subtotal_minor:
-            taka, paisa = divmod(self.min_subtotal_minor, 100)
-            message = f"The coupon {self.code} needs goods worth ৳{taka:,}.{paisa:02} or more."
+            minimum = format_money(self.min_subtotal_minor, CURRENCY, "en")
+            message = f"The coupon {self.code} needs goods worth {minimum} or more."
             raise Unquotable("coupon-not-usable", message)
         return min(subtotal, self.amount_off_minor + percent(subtotal, self.percent_off))
 
