@@ -1,10 +1,13 @@
-"""Postgres, with every wait bounded and every error sorted into "no", "unknown" or a bug.
+"""A Postgres connection pool in which every wait has a timeout and every error is classified.
 
-Work whose deadline has passed is not started. Work that has started is left to finish, since
-cancelling costs a connection just when there is none to spare. A watchdog closes a connection
-that stays busy too long, which is the only thing that gets a task back from a frozen server.
+Bad data raises `Invalid`. An outage raises `Unavailable`, and the write may or may not have
+committed. Any other error is a bug.
 
-Each unit of work has a name, for traces and as a place where a crash can be injected.
+Work whose deadline has passed is not started. Work that has started is not cancelled at its
+deadline, since that would cost a connection just when the server is overloaded. Instead a watchdog
+closes a connection that stays busy too long: nothing else frees a task from a frozen server.
+
+Each statement or transaction has a name, for its span, its metrics and its crash points.
 """
 
 import asyncio
@@ -24,7 +27,12 @@ from shop_chassis.faults import Faults
 from shop_chassis.telemetry import metrics, tracing
 from shop_chassis.telemetry.logs import warn_seldom
 
-BUSY_LIMIT = 3.0  # seconds
+BUSY_LIMIT = 3.0  # seconds until the watchdog closes a busy connection
+
+# Postgres keeps a prepared statement's generic plan until its tables are next analyzed, so a plan
+# made for a nearly empty table goes on scanning it as it grows. Preparing again every few seconds
+# makes a plan for the table's present size, which the planner knows without statistics.
+STATEMENT_LIFETIME = 5  # seconds
 
 _BAD_DATA = (asyncpg.DataError, asyncpg.ProgramLimitExceededError)
 _OUTAGES = (
@@ -42,17 +50,14 @@ _SESSION = {
     # A process that is frozen inside a transaction must not hold its locks for long.
     "idle_in_transaction_session_timeout": "2s",
     "lock_timeout": "2500ms",
-    "client_connection_check_interval": "1s",
-    "jit": "off",
-    # Plans are cached. One made while a table was empty would go on scanning it as it grows.
-    "enable_seqscan": "off",
-    "enable_mergejoin": "off",
-    "random_page_cost": "1.1",
+    "client_connection_check_interval": "1s",  # stop a query whose client has gone
+    "jit": "off",  # compiling takes longer than these short queries do
+    "random_page_cost": "1.1",  # for data in memory or on an SSD
 }
 
 
-async def _keep_session(_connection: Connection) -> None:
-    """Skip asyncpg's round trip on each release. Nothing here sets session state."""
+async def _skip_reset(_connection: Connection) -> None:
+    """Saves a round trip on each release. So use SET LOCAL, and never session state."""
 
 
 class Database:
@@ -70,7 +75,8 @@ class Database:
             min_size=0,  # start without Postgres, and connect on demand
             max_size=pool_size,
             max_inactive_connection_lifetime=15,
-            reset=_keep_session,
+            max_cached_statement_lifetime=STATEMENT_LIFETIME,
+            reset=_skip_reset,
             server_settings={**_SESSION, "search_path": f'"{service}", public'},
         )
 
@@ -111,10 +117,10 @@ class Database:
         try:
             with tracing.span(f"postgres {name}", SpanKind.CLIENT):
                 if fault := self._faults.on_call("postgres"):
-                    await asyncio.wait_for(fault.strike(), limit)  # as the watchdog would
+                    await asyncio.wait_for(fault.apply(), limit)  # as the watchdog would
                 wait = min(deadline.require("postgres"), BUSY_LIMIT)
                 connection = await self._pool.acquire(timeout=wait)
-                watchdog = asyncio.get_running_loop().call_later(limit, _abandon, connection)
+                watchdog = asyncio.get_running_loop().call_later(limit, _terminate, connection)
                 try:
                     yield connection
                 finally:
@@ -141,7 +147,7 @@ class Database:
             metrics.calls.labels(self._service, "postgres", name, outcome).inc()
 
 
-def _abandon(connection: Any) -> None:
+def _terminate(connection: Any) -> None:
     try:
         connection.terminate()
     except asyncpg.InterfaceError:  # the server closed it first

@@ -17,9 +17,11 @@ from shop_catalog.search.request import MAX_BIGINT, Sort
 
 WALK = 20  # index entries to walk for each product wanted, before falling back to gathering
 
-# For a search's transaction only. Left to its estimates, the planner may sort a whole category
-# instead of walking. And a generic plan would use the price index however wide the range is.
+# Planner overrides, for a search's transaction only. The planner estimates text matches poorly, so
+# it may scan the table instead of gathering, or sort a whole category instead of walking. A generic
+# plan would use the price index however wide the range is.
 SETTINGS = """
+    SET LOCAL enable_seqscan = off;
     SET LOCAL enable_sort = off;
     SET LOCAL enable_incremental_sort = off;
     SET LOCAL plan_cache_mode = force_custom_plan"""
