@@ -23,7 +23,7 @@ from opentelemetry.trace import Span
 from shop_chassis import deadline
 from shop_chassis.errors import ConstraintViolated, Refused, Unavailable
 from shop_chassis.tasks import spawn
-from shop_chassis.telemetry import tracing
+from shop_chassis.telemetry import trace_context
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -76,7 +76,11 @@ class Coalescer(Generic[Item, Result]):
         answer: asyncio.Future[Sequence[Result]] = loop.create_future()
         self._waiting.append(
             _Caller(
-                items, answer, deadline.expires_at.get(), tracing.current(), tracing.shared.get()
+                items,
+                answer,
+                deadline.expires_at.get(),
+                trace_context.current(),
+                trace_context.is_shared(),
             )
         )
         self._add_sender()
@@ -142,9 +146,10 @@ class Coalescer(Generic[Item, Result]):
                     item_spans[len(items)] = caller.spans[0]
             items += caller.items
         deadline.expires_at.set(max(caller.expires_at for caller in batch))
-        tracing.enter_batch(spans, item_spans, is_shared=len(batch) > 1 or batch[0].shared)
+        shared = len(batch) > 1 or batch[0].shared
         try:
-            results = await self._send(items)
+            with trace_context.use_spans(spans, end=False, items=item_spans, shared=shared):
+                results = await self._send(items)
             if len(results) != len(items):
                 raise RuntimeError(f"{self.name}: {len(results)} results for {len(items)} items")
         except Exception as error:

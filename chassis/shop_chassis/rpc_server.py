@@ -24,7 +24,7 @@ from shop_chassis.certificate import Certificate
 from shop_chassis.control import Control
 from shop_chassis.errors import Denied, InternalError, Invalid, Refused, Unavailable
 from shop_chassis.tasks import spawn
-from shop_chassis.telemetry import metrics, tracing
+from shop_chassis.telemetry import metrics, trace_context, tracing
 from shop_chassis.telemetry.logs import log, warn_seldom
 
 Context = grpc.aio.ServicerContext[bytes, bytes]
@@ -115,8 +115,8 @@ class Method:
             raise Unavailable(self._service, deadline.EXPIRED)
         try:
             request = self._request.FromString(body)
-            if self._plural and tracing.current():
-                tracing.shared.set(any(len(items) > 1 for _, items in request.ListFields()))
+            if self._plural and trace_context.current():
+                trace_context.set_shared(any(len(items) > 1 for _, items in request.ListFields()))
             response = await self._handle(request)
         except DecodeError:
             raise Invalid("malformed", f"That is no {self._request.__name__}.") from None

@@ -11,7 +11,7 @@ from shop.payment.v1 import payment_pb2 as pb
 from shop_chassis.batching import Coalescer
 from shop_chassis.events.inbox import Inbox
 from shop_chassis.rpc_server import RpcServer
-from shop_chassis.telemetry import tracing
+from shop_chassis.telemetry import trace_context, tracing
 from tests.notification.doubles import envelope
 
 
@@ -25,7 +25,7 @@ def parent(trace):
 
 
 async def traces():
-    return [each.get_span_context().trace_id for each in tracing.current()]
+    return [each.get_span_context().trace_id for each in trace_context.current()]
 
 
 async def test_an_event_handler_s_positions_are_those_of_its_own_list(scratch_database):

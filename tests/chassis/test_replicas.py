@@ -22,7 +22,7 @@ from shop_chassis.errors import InternalError, Invalid, Unavailable
 from shop_chassis.faults import Faults
 from shop_chassis.rpc_server import RpcServer
 from shop_chassis.self_test import self_test
-from shop_chassis.telemetry import logs, tracing
+from shop_chassis.telemetry import logs, trace_context, tracing
 from shop_payment.domain import Status
 from shop_payment.rpc import PaymentRpc
 from tests.clients import free_ports
@@ -207,7 +207,7 @@ async def test_shared_work_is_in_every_trace_and_an_item_s_own_in_one(monkeypatc
 
     async def query():
         with tracing.span("query"):
-            return [each.get_span_context().trace_id for each in tracing.current()]
+            return [each.get_span_context().trace_id for each in trace_context.current()]
 
     parents = {n: f"00-{n:032x}-{'1' * 16}-01" for n in (1, 2)}
     with tracing.resume_batch("batch", parents, SpanKind.SERVER):

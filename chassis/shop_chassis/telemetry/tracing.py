@@ -1,45 +1,39 @@
 """OpenTelemetry traces that survive batches, queues and outboxes.
 
-The decision to trace is made once, where a request enters. A few requests a second are traced,
-so a surge costs nothing extra. For every other request the functions here do nothing.
+The decision to trace is made once, where a request enters, for a few requests a second.
 OTEL_TRACES_SAMPLER replaces that rule, and the other standard OTEL_* settings apply as usual.
+Spans from a standard tracer nest with these in both directions, and are sampled with them.
 
-A batch serves many traces, so it carries the span of each traced item, by the item's position.
-Work that the items share, such as one SQL statement, gets a span in each of their traces.
-It hands none of them on, since the next service would take it for the trace of one item.
+A batch serves many traces. Work that its items share, such as one SQL statement, gets a span in
+each of their traces from `span`, and in the first from a standard tracer. It passes none of them
+on, since the next service would take it for the trace of one item.
 """
 
 import os
 import sys
 from collections import defaultdict
-from collections.abc import Awaitable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, nullcontext
-from contextvars import ContextVar
+from collections.abc import Awaitable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from typing import TypeVar
 
-from opentelemetry import trace
-from opentelemetry.context import Context
+from opentelemetry import context, trace
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
-from opentelemetry.sdk.trace.export import BatchSpanProcessor, SpanExporter
-from opentelemetry.trace import Span, SpanKind, StatusCode
+from opentelemetry.sdk.trace.export import BatchSpanProcessor
+from opentelemetry.trace import Span, SpanKind
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 
 from shop_chassis.bucket import TokenBucket
-from shop_chassis.errors import Refused
+from shop_chassis.telemetry.trace_context import Untraced, current, is_shared, item_spans, use_spans
 
-TRACES_PER_SECOND, BURST = 2, 20  # for each allowance of each process
+TRACES_PER_SECOND, BURST = 2, 20  # for each kind of request, in each process
 
-# One span, or within a batch one for each trace that it serves.
-_current: ContextVar[Sequence[Span]] = ContextVar("spans", default=())
-_items: ContextVar[Mapping[int, Span] | None] = ContextVar("item_spans", default=None)
-# Whether the work in hand is for several items, traced or not.
-shared: ContextVar[bool] = ContextVar("shared", default=False)
-_allowances: defaultdict[str, TokenBucket] = defaultdict(TokenBucket)
+
+_rate_limits: defaultdict[str, TokenBucket] = defaultdict(TokenBucket)
 _own_sampler = not os.getenv("OTEL_TRACES_SAMPLER")
 _tracer = trace.get_tracer("shop_chassis")
 _w3c = TraceContextTextMapPropagator()
-_UNTRACED = nullcontext()
+_NO_SPAN = nullcontext()
 
 T = TypeVar("T")
 Scope = AbstractContextManager[Span | None]
@@ -52,34 +46,22 @@ def configure(service: str, instance: str) -> TracerProvider:
     os.environ.setdefault("OTEL_BSP_MAX_QUEUE_SIZE", "16384")  # a full batch, every item traced
     identity = {"service.name": service, "service.instance.id": instance}
     provider = TracerProvider(resource=Resource.create(identity), shutdown_on_exit=False)
-    endpoint = os.getenv("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT") or os.getenv(
-        "OTEL_EXPORTER_OTLP_ENDPOINT"
-    )
-    if endpoint and os.getenv("OTEL_TRACES_EXPORTER") != "none":
-        provider.add_span_processor(BatchSpanProcessor(_exporter(endpoint)))
+    endpoints = {"OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"}
+    if endpoints & os.environ.keys() and os.getenv("OTEL_TRACES_EXPORTER") != "none":
+        # Imported here, so that a process which exports nothing does not load an HTTP client.
+        from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
+
+        provider.add_span_processor(BatchSpanProcessor(OTLPSpanExporter()))
     trace.set_tracer_provider(provider)
     return provider
-
-
-def _exporter(endpoint: str) -> SpanExporter:
-    from opentelemetry.exporter.http.transport._urllib3 import Urllib3HTTPTransport
-    from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
-
-    if endpoint.startswith("https:"):
-        return OTLPSpanExporter()  # its own transport reads the OTEL_* certificate settings
-    return OTLPSpanExporter(_transport=Urllib3HTTPTransport())  # 2.6 MB less than with requests
-
-
-def current() -> Sequence[Span]:
-    return _current.get()
 
 
 def ids() -> dict[str, str]:
     """For a log line: the current span, or the one in which the error being handled arose."""
     if (found := _first() or getattr(sys.exception(), "failed_span", None)) is None:
         return {}
-    context = found.get_span_context()
-    return {"trace_id": f"{context.trace_id:032x}", "span_id": f"{context.span_id:016x}"}
+    ids = found.get_span_context()
+    return {"trace_id": f"{ids.trace_id:032x}", "span_id": f"{ids.span_id:016x}"}
 
 
 def annotate(key: str, value: str) -> None:
@@ -96,64 +78,47 @@ def traceparent(span: Span | None = None) -> str:
     return carrier.get("traceparent", "")
 
 
-def begin(name: str, allowance: str, parent: str) -> Scope:
+def begin(name: str, kind_of_request: str, parent: str) -> Scope:
     """Open the span of a request from outside, if it is one of those to trace."""
-    if parent:
+    rate_limit = _rate_limits[kind_of_request]
+    if parent or (_own_sampler and not rate_limit.take(TRACES_PER_SECOND, BURST)):
         return resume(name, parent, SpanKind.SERVER)
-    if _own_sampler and not _allowances[allowance].take(TRACES_PER_SECOND, BURST):
-        return _UNTRACED
-    return _active([_tracer.start_span(name, Context(), SpanKind.SERVER)])
+    return use_spans([_tracer.start_span(name, context.Context(), SpanKind.SERVER)], end=True)
 
 
 def span(name: str, kind: SpanKind = SpanKind.INTERNAL) -> Scope:
     """Open a child of each current span."""
-    if not (parents := _current.get()):
-        return _UNTRACED
-    return _active([_tracer.start_span(name, trace.set_span_in_context(p), kind) for p in parents])
+    if not (parents := current()):
+        return _NO_SPAN
+    children = [_tracer.start_span(name, trace.set_span_in_context(p), kind) for p in parents]
+    return use_spans(children, end=True)
 
 
 def resume(name: str, parent: str, kind: SpanKind = SpanKind.CONSUMER) -> Scope:
-    """Carry on a trace from a `traceparent` that was stored or sent."""
+    """Continue a trace from a `traceparent` that was stored or sent. Empty means not traced."""
     if not parent:
-        return _for_one([]) if _current.get() else _UNTRACED
-    return _for_one([_tracer.start_span(name, _w3c.extract({"traceparent": parent}), kind)])
+        return Untraced()
+    return use_spans([_child_of(parent, name, kind)], end=True, shared=False)
 
 
-@contextmanager
-def resume_batch(name: str, parents: Mapping[int, str], kind: SpanKind) -> Iterator[None]:
+def resume_batch(name: str, parents: Mapping[int, str], kind: SpanKind) -> Scope:
     """Open one span for each traced item of a batch."""
-    spans = {
-        position: _tracer.start_span(name, _w3c.extract({"traceparent": parent}), kind)
-        for position, parent in parents.items()
-    }
-    token = _items.set(spans)
-    try:
-        with _active(list(spans.values())):
-            yield
-    finally:
-        _items.reset(token)
+    if not parents:
+        return Untraced()
+    items = {position: _child_of(parent, name, kind) for position, parent in parents.items()}
+    return use_spans(list(items.values()), end=True, items=items)
 
 
-def enter_batch(spans: Sequence[Span], items: Mapping[int, Span], *, is_shared: bool) -> None:
-    """Be the task that sends a batch, given its callers' spans and those of its items."""
-    _current.set(spans)
-    _items.set(items)
-    shared.set(is_shared)
-
-
-@contextmanager
-def for_items(positions: Sequence[int]) -> Iterator[None]:
+def for_items(positions: Sequence[int]) -> Scope:
     """Narrow a batch to some of its items, which are numbered from 0 again."""
-    items = _items.get() or {}
+    items = item_spans()
     kept = {new: items[old] for new, old in enumerate(positions) if old in items}
-    spans = [each for each in kept.values() if each.is_recording()]
-    with _set(_items, kept), _set(_current, spans), _set(shared, len(positions) > 1):
-        yield
+    return use_spans(list(kept.values()), end=False, items=kept, shared=len(positions) > 1)
 
 
 async def for_item(position: int, work: Awaitable[T]) -> T:
     """Await work that a batch does for one item alone, and keep it out of the others' traces."""
-    if not _current.get():
+    if not current():
         return await work
     with for_items([position]):
         return await work
@@ -161,51 +126,16 @@ async def for_item(position: int, work: Awaitable[T]) -> T:
 
 def batch_parents() -> dict[int, str]:
     """The `traceparent` of each traced item in the batch being sent or served."""
-    return {position: traceparent(each) for position, each in (_items.get() or {}).items()}
+    return {position: traceparent(each) for position, each in item_spans().items()}
 
 
 def _first() -> Span | None:
-    return next(iter(_current.get()), None)
+    return next(iter(current()), None)
 
 
 def _own() -> Span | None:
-    return None if shared.get() else _first()
+    return None if is_shared() else _first()
 
 
-@contextmanager
-def _set(variable: ContextVar[T], value: T) -> Iterator[None]:
-    token = variable.set(value)
-    try:
-        yield
-    finally:
-        variable.reset(token)
-
-
-@contextmanager
-def _for_one(opened: Sequence[Span]) -> Iterator[Span | None]:
-    with _set(shared, False), _active(opened) as first:
-        yield first
-
-
-@contextmanager
-def _active(opened: Sequence[Span]) -> Iterator[Span | None]:
-    token = _current.set([each for each in opened if each.is_recording()])
-    try:
-        yield _first()
-    except Exception as error:
-        for each in opened:
-            _mark(each, error)
-        raise
-    finally:
-        _current.reset(token)
-        for each in opened:
-            each.end()
-
-
-def _mark(failed: Span, error: Exception) -> None:
-    if failed.is_recording():
-        vars(error).setdefault("failed_span", failed)  # it is logged after the span has ended
-    if isinstance(error, Refused):
-        failed.set_attribute("refused", error.cause)
-    else:
-        failed.set_status(StatusCode.ERROR, str(error))
+def _child_of(parent: str, name: str, kind: SpanKind) -> Span:
+    return _tracer.start_span(name, _w3c.extract({"traceparent": parent}), kind)
