@@ -21,6 +21,7 @@ from shop_chassis.concurrency_limit import AdaptiveConcurrencyLimit
 from shop_chassis.control import Control
 from shop_chassis.errors import Unavailable
 from shop_chassis.faults import Fault
+from shop_chassis.http_server import respond
 from shop_chassis.telemetry import metrics, tracing
 
 # Why a request is refused.
@@ -38,6 +39,16 @@ class Lane(StrEnum):
 Refuse = Callable[[Scope, Receive, Send, Unavailable], Awaitable[None]]
 
 
+async def _refuse_in_plain_text(
+    _scope: Scope, _receive: Receive, send: Send, error: Unavailable
+) -> None:
+    if error.reason == LATE_BODY:
+        await respond(send, 408, f"{LATE_BODY}\n".encode(), "text/plain")
+    else:
+        body = f"{error.dependency} is unavailable\n".encode()
+        await respond(send, 503, body, "text/plain", (b"retry-after", b"1"))
+
+
 class Admission:
     def __init__(
         self,
@@ -45,9 +56,9 @@ class Admission:
         service: str,
         control: Control,
         *,
-        caller: str,
-        lane_of: Callable[[Scope], Lane],
-        refuse: Refuse,
+        caller: str = "client",
+        lane_of: Callable[[Scope], Lane] = lambda _: Lane.ORDINARY,
+        refuse: Refuse = _refuse_in_plain_text,
         starts_traces: bool = True,
         most_body_bytes: int = 64 * 1024,
     ) -> None:

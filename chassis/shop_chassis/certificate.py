@@ -10,6 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from shop_chassis.protocol import Identity
+from shop_chassis.settings import ConfigurationError
 from shop_chassis.telemetry.logs import log, warn_seldom
 
 WARN_WITHIN = 14 * 86400  # seconds; renewal is due long before
@@ -20,7 +21,13 @@ class Certificate:
         self._service = service
         self._files = authority, certificate, key
         self._expires_at = 0.0
-        self.identity = self._read()  # a new object after each renewal
+        try:
+            self.identity = self._read()  # a new object after each renewal
+        except FileNotFoundError as error:
+            raise ConfigurationError(
+                f"{Path(error.filename).absolute()} is missing. Set SHOP_SECRETS, or for "
+                f"development run: python -m shop_chassis.certificate_authority {service}"
+            ) from None
 
     @property
     def valid(self) -> bool:
@@ -45,7 +52,7 @@ class Certificate:
         return Identity(*(file.read_bytes() for file in self._files))
 
     def _verify(self) -> float:
-        """Shake hands with ourselves, in memory, to check what a peer would. Returns the expiry."""
+        """Run a TLS handshake in memory, to check what a peer would. Returns the expiry."""
         authority, certificate, key = self._files
         serving, calling = map(ssl.SSLContext, (ssl.PROTOCOL_TLS_SERVER, ssl.PROTOCOL_TLS_CLIENT))
         serving.load_cert_chain(certificate, key)

@@ -13,12 +13,13 @@ from typing import TypeVar, cast
 
 import orjson
 from redis.asyncio import Redis
+from yaml import YAMLError
 
 from shop_chassis.documents import load_yaml
 from shop_chassis.faults import Fault, Faults
 from shop_chassis.policy import Policy
 from shop_chassis.redis_client import redis_errors
-from shop_chassis.settings import Settings
+from shop_chassis.settings import ConfigurationError, Settings
 from shop_chassis.telemetry.logs import log
 
 P = TypeVar("P", bound=Policy)
@@ -52,11 +53,14 @@ class Control:
         self._me = me
         self._is_ready = is_ready
         self._injects_faults = settings.fault_injection
-        self._default = self._document = load_yaml(settings.policy_file.read_bytes())
+        try:
+            self._default = self._document = load_yaml(settings.policy_file.read_bytes())
+            self.policy = Policy.model_validate(self._default)
+        except (OSError, ValueError, YAMLError) as error:
+            raise ConfigurationError(f"SHOP_POLICY_FILE cannot be used: {error}") from None
         self._extended: dict[type[Policy], Policy] = {}
         self._registry: dict[bytes, bytes] = {}
         self._switches: dict[bytes, bytes] = {}
-        self.policy = Policy.model_validate(self._default)
         self.faults = Faults(me.service, me.instance)
         self.drained = False
         self.addresses: dict[str, list[str]] = {}  # of the ready instances of each service

@@ -21,9 +21,9 @@ from shop_chassis.control import HEARTBEAT
 from shop_chassis.errors import Unavailable
 from shop_chassis.http_server import HttpServer
 from shop_chassis.loops import RETRY_AFTER
-from shop_chassis.migrations import migrate
+from shop_chassis.migrations import create_schema, migrate
 from shop_chassis.service import Hook, Service
-from shop_chassis.settings import Settings
+from shop_chassis.settings import ConfigurationError, Settings
 from shop_chassis.tasks import spawn
 from shop_chassis.telemetry import logs, tracing
 from shop_chassis.telemetry.logs import Outage, log
@@ -50,6 +50,9 @@ def run(name: str, wire: Callable[[Service], None], chassis: type[Service] = Ser
                 gc.freeze()
                 gc.set_threshold(20_000, 20, 20)
                 await service.health.stopping.wait()
+        except ConfigurationError as error:
+            log.error("could not run", error=str(error))
+            return False
         except Exception:
             log.exception("could not run")
             return False
@@ -74,6 +77,7 @@ async def running(service: Service) -> AsyncIterator[None]:
 
     if service.db:
         await service.db.open()
+        await _wait_out_outage(service, partial(create_schema, service.db, service.name))
         await _wait_out_outage(service, partial(migrate, service.db, service.migrations))
     for hook in service.on_start + service.self_tests:
         await _wait_out_outage(service, hook)

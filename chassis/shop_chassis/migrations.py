@@ -22,6 +22,15 @@ class MigrationFailed(Exception):
     pass
 
 
+async def create_schema(database: Database, name: str) -> None:
+    """Without it, the tables would go to `public`, and be shared with every other service."""
+    async with database.transaction("migrate") as connection:
+        await connection.execute("SELECT pg_advisory_xact_lock(hashtext('create schema'))")
+        # IF NOT EXISTS would need the right to create schemas even when there is nothing to do.
+        if not await connection.fetchval("SELECT 1 FROM pg_namespace WHERE nspname = $1", name):
+            await connection.execute(f'CREATE SCHEMA "{name}"')
+
+
 async def migrate(database: Database, folders: list[Path]) -> None:
     async with database.transaction("migrate", TIME_LIMIT) as connection:
         applied = await apply_pending(connection, folders)

@@ -11,13 +11,16 @@ Nothing here touches the network. `lifecycle.py` starts and stops what was wired
 """
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
 from types import ModuleType
 
 from redis.asyncio import Redis
+from starlette.types import ASGIApp
 
 from shop_chassis import changes, events, idempotency, protocol
+from shop_chassis.admission import Admission
 from shop_chassis.calls.dependency import Dependency
 from shop_chassis.calls.redis import Commands, pipelined
 from shop_chassis.calls.rpc import Instances, RpcClient
@@ -35,7 +38,7 @@ from shop_chassis.loops import Loop, RunOnce
 from shop_chassis.redis_client import open_redis
 from shop_chassis.rpc_server import Allowed, RpcServer
 from shop_chassis.self_test import self_test
-from shop_chassis.settings import Settings
+from shop_chassis.settings import ConfigurationError, Settings
 
 Hook = Callable[[], Awaitable[None]]
 
@@ -73,7 +76,11 @@ class Service:
         return self.health.ready and certified and not self.control.drained
 
     def secret(self, name: str) -> str:
-        return self.secret_file(name).read_text().strip()
+        try:
+            return self.secret_file(name).read_text().strip()
+        except FileNotFoundError as error:
+            file = Path(error.filename).absolute()
+            raise ConfigurationError(f"The secret {name} is missing: write it to {file}.") from None
 
     def secret_file(self, name: str) -> Path:
         return self.settings.secrets / self.name / name
@@ -93,14 +100,18 @@ class Service:
         self.rpc.add(contract, handlers, allow)
         self.self_tests.append(partial(self_test, contract, handlers))
 
+    def serve_http(self, app: ASGIApp) -> None:
+        """Serve an ASGI application beside the probes, with load shedding, deadlines and traces."""
+        self.probes.app = Admission(app, self.name, self.control)
+
     def dependency(self, callee: str) -> Dependency:
         return Dependency(self.name, callee, self.control)
 
     def connect(self, contract: ModuleType) -> RpcClient:
         callee = protocol.owner_of(contract)
         if callee not in self.peers:
-            seed = self.settings.peers.get(callee, f"{callee}:50051")
-            self.peers[callee] = Instances(self.dependency(callee), seed, self.certificate)
+            address = self.settings.first_address(callee)
+            self.peers[callee] = Instances(self.dependency(callee), address, self.certificate)
         return RpcClient(contract, self.peers[callee])
 
     def redis(self) -> Commands:
@@ -108,8 +119,7 @@ class Service:
 
     def database(self, migrations: Path) -> Database:
         """The service's own schema. Postgres becomes its one mandatory dependency."""
-        url = self.settings.database_url
-        password = None if "@" in url else self.secret("database_password")
+        url, password = self._login("database", self.settings.database_url)
         database = Database(self.name, url, password, self.settings.pool_size, self.control.faults)
         self.db = database
         self.migrations = [*OWN_MIGRATIONS, migrations]
@@ -158,9 +168,15 @@ class Service:
         return [self.secret_file(name) for name in protocol.IDENTITY_FILES]
 
     def _redis(self, timeout: float) -> Redis:
-        url = self.settings.redis_url
-        password = None if "@" in url else self.secret("redis_password")
-        return open_redis(url, password, timeout=timeout)
+        return open_redis(*self._login("redis", self.settings.redis_url), timeout=timeout)
+
+    def _login(self, store: str, url: str) -> tuple[str, str | None]:
+        """A URL that names no user gets the secret `STORE_password`, if there is one."""
+        if not url:
+            raise ConfigurationError(f"SHOP_{store.upper()}_URL is not set.")
+        with suppress(ConfigurationError):
+            return url, None if "@" in url else self.secret(f"{store}_password")
+        return url, None
 
     async def _send_heartbeat(self) -> None:
         self.refresh_certificates()

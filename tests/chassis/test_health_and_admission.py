@@ -101,7 +101,6 @@ async def test_browsing_is_shed_before_checkout_and_a_probe_never_is():
         SimpleNamespace(policy=policy, faults=Faults("", "")),
         caller="edge",
         lane_of=lambda scope: Lane.CRITICAL if scope["path"] == "/checkout" else Lane.ORDINARY,
-        refuse=lambda scope, receive, send, _: PlainTextResponse("", 503)(scope, receive, send),
     )
     async with httpx.AsyncClient(transport=httpx.ASGITransport(probes), base_url="http://x") as web:
         slow = asyncio.gather(web.get("/slow"), web.get("/slow"))

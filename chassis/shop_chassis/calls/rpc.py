@@ -37,9 +37,11 @@ CLOSE_GRACE = 30  # seconds that calls in flight get, once their instance has le
 class Instances:
     """The connections to one service, kept in step with the registry and with our certificate."""
 
-    def __init__(self, dependency: Dependency, seed: str, certificate: Certificate) -> None:
+    def __init__(
+        self, dependency: Dependency, first_address: str | None, certificate: Certificate
+    ) -> None:
         self.dependency = dependency
-        self._seed = seed
+        self._first_addresses = [first_address] if first_address else []
         self._certificate = certificate
         self._balancer: Balancer[Connection] = Balancer()
         self._follow_registry()
@@ -53,6 +55,8 @@ class Instances:
 
         async def send(timeout: float) -> bytes:
             nonlocal chosen, raised
+            if not balancer.endpoints:
+                raise Unavailable(self.dependency.callee, "no instance has registered")
             chosen = balancer.pick(path, eject_after, idempotent=idempotent, avoid=chosen)
             try:
                 answer = await chosen.call(path, body, timeout, metadata)
@@ -93,7 +97,7 @@ class Instances:
         known = {each.address: each for each in before if each.identity is identity}
         self._balancer.endpoints = [
             known.get(address) or Connection(callee, address, identity)
-            for address in self.dependency.control.addresses.get(callee, [self._seed])
+            for address in self.dependency.control.addresses.get(callee, self._first_addresses)
         ]
         for gone in set(before) - set(self._balancer.endpoints):
             spawn(gone.close(CLOSE_GRACE))

@@ -27,7 +27,7 @@ class Facade(Instances):
     def __init__(
         self, dependency: Dependency, certificate: Certificate, modules: Mapping[str, Service]
     ) -> None:
-        super().__init__(dependency, "", certificate)
+        super().__init__(dependency, None, certificate)
         self._modules = modules
         self._balancer.ejects_last = True
 
@@ -75,7 +75,3 @@ class Facade(Instances):
         if isinstance(answer, Unavailable):
             raise type(answer)(callee.name, str(answer), retryable=answer.retryable)
         return answer
-
-    def _follow_registry(self) -> None:
-        if self.dependency.callee in self.dependency.control.addresses:
-            super()._follow_registry()

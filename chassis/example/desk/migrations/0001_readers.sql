@@ -1,0 +1,1 @@
+CREATE TABLE readers (name text PRIMARY KEY, books integer NOT NULL);
