@@ -45,7 +45,7 @@ def shop_for(seconds, staff):
 
 
 @pytest.mark.long
-async def test_no_table_is_scanned_after_it_has_grown():
+async def test_no_request_scans_a_table_that_has_grown():
     with throwaway_stack() as stack:
         await asyncio.to_thread(stack.up, "local", port=0)
         connection = await asyncpg.connect(stack.database_url("postgres"))
@@ -70,5 +70,8 @@ async def test_no_table_is_scanned_after_it_has_grown():
             rounds = shop_for(5, staff)
             read = {t: await connection.fetchval(ROWS_READ, t) - before[t] for t in TABLES}
         await connection.close()
-    print(f"\nrows read in {rounds} rounds: {read}")
-    assert {table: rows for table, rows in read.items() if rows >= ROWS} == {}
+    per_round = {table: int(rows / rounds) for table, rows in read.items()}
+    print(f"\nrows read in each of {rounds} rounds: {per_round}")
+    # One scan in each round would read ROWS. Less is read by search, which walks 2,000 index
+    # entries, and by the outbox's pruning every 2 s, which needs statistics to choose its index.
+    assert max(per_round.values()) < ROWS / 2, per_round
