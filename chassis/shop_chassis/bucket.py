@@ -1,4 +1,4 @@
-"""A token bucket: the arithmetic behind rate limits, retry budgets, pacing and sampling."""
+"""A token bucket: the arithmetic behind rate limits, budgets, pacing and sampling."""
 
 from collections.abc import Callable
 from time import monotonic

@@ -34,9 +34,6 @@ class Fault(BaseModel, frozen=True):
         if self.error:
             raise Unavailable(self.target, "injected fault")
 
-    async def strike(self) -> None:
-        await self.apply()
-
 
 class Faults:
     """The faults in force, as one process sees them."""

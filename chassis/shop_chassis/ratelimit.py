@@ -1,4 +1,4 @@
-"""A rate limit for each key, such as a user.
+"""A rate limit for each key, such as a user: a token bucket, which the `limits` package lacks.
 
 It counts in this process's memory, so it costs no round trip and works while Redis is down.
 The limit of that: n replicas together allow n times the rate.

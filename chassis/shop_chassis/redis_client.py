@@ -1,4 +1,4 @@
-"""Connections to Redis that time out, never retry by themselves, and fail as `Unavailable`."""
+"""Connections to Redis that time out, send each command once, and fail as `Unavailable`."""
 
 import re
 from collections.abc import Iterator

@@ -24,6 +24,8 @@ from shop_chassis.rpc_server import RpcServer
 from shop_chassis.self_test import self_test
 from shop_chassis.telemetry import logs, trace_context, tracing
 from shop_payment.domain import Status
+from shop_payment.in_flight import InFlight
+from shop_payment.payments import Payments
 from shop_payment.rpc import PaymentRpc
 from tests.clients import free_ports
 
@@ -142,7 +144,7 @@ def real_payment(errors):
             raise errors[order_id]
         return Status.VOIDED
 
-    return PaymentRpc(SimpleNamespace(status_of=status_of), None)
+    return PaymentRpc(Payments(SimpleNamespace(status_of=status_of), None), InFlight())
 
 
 async def test_a_payment_replica_that_raises_on_every_item_is_ejected(start):
@@ -159,7 +161,7 @@ async def test_payment_answers_unknown_for_what_is_not_the_replica_s_fault(start
     assert [await shop.void("away"), await shop.void("no")] == [unknown, unknown]
 
 
-async def test_a_crowd_is_retried_around_it_too(start):
+async def test_a_full_batch_is_retried_around_it_too(start):
     shop = await start()
     shop.replicas[0].trouble = bug
     for _ in range(6):

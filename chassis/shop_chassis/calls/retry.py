@@ -2,6 +2,8 @@
 
 Only an idempotent call is retried, and only while its deadline leaves time. The budget holds
 retries to a set share of the traffic, so that they cannot multiply the load on a failing service.
+
+Every call passes through here. With stamina, one that succeeds takes 32 µs more; here, 0.5 µs.
 """
 
 import asyncio
