@@ -4,7 +4,7 @@ import random
 from collections.abc import Iterator
 
 from harness.catalog import catalog
-from harness.shape import Shape, Stage
+from harness.shape import Shape
 from harness.shopper import Shopper
 from harness.stats import Outcome, Window
 
@@ -22,9 +22,6 @@ class FlashSale(Shape):
     rate, seconds = 300, 15
     max_p99_ms = 3000
     flash_units = 500
-
-    def stages(self, rate: int, seconds: int) -> list[Stage]:
-        return [Stage("flash sale", rate, seconds)]
 
     def findings(self, stages: list[tuple[str, Window]], whole: Window) -> list[str]:
         paid, too_late = whole.counts["paid"], whole.counts[Outcome.SOLD_OUT]

@@ -4,14 +4,13 @@ from collections.abc import Iterator
 
 from harness.shape import Shape, Stage
 from harness.shopper import Shopper
-from harness.stats import Outcome, Window
+from harness.stats import Window
 
 STEPS = 20
 
 
 class EverydayShopper(Shopper):
-    def arrive(self, due: float) -> Outcome:
-        return self.everyday_mix(due)
+    """Never refreshes, so each step offers exactly its rate."""
 
 
 class Ramp(Shape):

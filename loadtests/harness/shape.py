@@ -42,7 +42,7 @@ class Shape(LoadTestShape):
     flash_units = 0  # of the flash sale's product
 
     def stages(self, rate: int, seconds: int) -> list[Stage]:
-        raise NotImplementedError
+        return [Stage("steady", rate, seconds)]
 
     def missed_thresholds(self, stages: list[tuple[str, Window]], whole: Window) -> Iterator[str]:
         """The thresholds that the run has missed."""

@@ -32,9 +32,6 @@ class Shopper(FastHttpUser):
     concurrency = 2 * API_TIMEOUT
     refreshes = 0  # how often a slow page is asked for again
 
-    def arrive(self, due: float) -> Outcome:
-        raise NotImplementedError
-
     def on_start(self) -> None:
         self._token = ""
         self._due = time.time() + random.random()
@@ -47,7 +44,8 @@ class Shopper(FastHttpUser):
             gevent.spawn(lambda due: stats.ended(due, self.arrive(due)), self._due)
             self._due += 1
 
-    def everyday_mix(self, due: float) -> Outcome:
+    def arrive(self, due: float) -> Outcome:
+        """What one arrival does. This is the mix of an ordinary day."""
         mix: dict[Callable[[float], Outcome], int] = {
             self.browse: 80,
             self.change_cart: 7,

@@ -76,6 +76,11 @@ def test_a_bad_export_is_refused_with_its_cause(lab):
     assert status(b"", origin="https://example.com") == 403
     assert status(b"{}", **{"content-type": "application/json"}) == 415
     assert status(gzip.compress(bytes(3_000_000)), **{"content-encoding": "gzip"}) == 413
+    assert status(b"\xff" * 100_000) == 400, "an export may be larger than a button's JSON"
+
+
+def test_a_large_json_body_is_refused(lab):
+    assert lab.post("/api/actions", json=KILL | {"padding": "x" * 40_000}).status_code == 413
 
 
 def test_the_agent_is_small_and_listens_on_no_port(stack):

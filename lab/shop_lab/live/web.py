@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 import orjson
@@ -30,8 +30,6 @@ from shop_ops.errors import ShopError
 
 EXPORT_BYTES, JSON_BYTES = 2_000_000, 32_000
 LISTED, EACH_KIND = 40, 20  # traces
-
-M = TypeVar("M", bound=BaseModel)
 
 
 class Press(BaseModel):
@@ -86,11 +84,12 @@ class Web:
             Route("/api/discard", self._discard, methods=["POST"]),
             Route("/agent/next", self._next_job, methods=["POST"]),
             Route("/agent/done", self._job_done, methods=["POST"]),
-            Route(EXPORTS, self._export, methods=["POST"]),
+            Route(EXPORTS, self._export, methods=["POST"], max_body_size=EXPORT_BYTES),
             Mount("/", StaticFiles(directory=Path(__file__).parent / "static", html=True)),
         ]
         kinds = HTTPException, ShopError, ValidationError, ClientDisconnect
-        return Starlette(routes=routes, exception_handlers=dict.fromkeys(kinds, _error_response))
+        handlers = dict.fromkeys(kinds, _error_response)
+        return Starlette(routes=routes, exception_handlers=handlers, max_body_size=JSON_BYTES)
 
     async def _state(self, request: Request) -> Response:
         since = Since.model_validate(dict(request.query_params))
@@ -128,7 +127,7 @@ class Web:
         )
 
     async def _press(self, request: Request) -> Response:
-        press = await _parse(request, Press)
+        press = Press.model_validate_json(await request.body())
         return _json(await self.buttons.press(press.action, press.value))
 
     async def _audit(self, _request: Request) -> Response:
@@ -136,30 +135,30 @@ class Web:
         return _json({})
 
     async def _replay(self, request: Request) -> Response:
-        asked = await _parse(request, Replay)
+        asked = Replay.model_validate_json(await request.body())
         return _json({"message": await self.resolve("replay", asked.consumer, asked.id)})
 
     async def _discard(self, request: Request) -> Response:
-        asked = await _parse(request, Discard)
+        asked = Discard.model_validate_json(await request.body())
         message = await self.resolve("discard", asked.consumer, asked.id)
         self.audits.refresh()
         return _json({"message": message})
 
     async def _next_job(self, request: Request) -> Response:
         self._require_agent(request)
-        await _body(request, JSON_BYTES)
+        await request.body()  # after this, `receive` can only report a disconnect
         return _json(await self.jobs.take(disconnected=request.receive()) or {})
 
     async def _job_done(self, request: Request) -> Response:
         self._require_agent(request)
-        done = await _parse(request, Done)
+        done = Done.model_validate_json(await request.body())
         self.jobs.finish(done.id, done.ok, done.output)
         return _json({})
 
     async def _export(self, request: Request) -> Response:
         if request.headers.get("content-type") != "application/x-protobuf":
             raise HTTPException(415, "The lab takes OTLP as application/x-protobuf.")
-        body = await _body(request, EXPORT_BYTES)
+        body = await request.body()
         try:
             if request.headers.get("content-encoding") in ("gzip", "deflate"):
                 unpacker = zlib.decompressobj(zlib.MAX_WBITS | 32)
@@ -175,19 +174,6 @@ class Web:
         given = request.headers.get("authorization", "").encode()
         if not secrets.compare_digest(given, f"Bearer {self.agent_token}".encode()):
             raise HTTPException(401, "The agent's token is missing or wrong.")
-
-
-async def _body(request: Request, limit: int) -> bytes:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
-            raise HTTPException(413, f"The limit is {limit:,} bytes.")
-    return bytes(body)
-
-
-async def _parse(request: Request, model: type[M]) -> M:
-    return model.model_validate_json(await _body(request, JSON_BYTES))
 
 
 async def _error_response(_request: Request, error: Exception) -> Response:

@@ -1,4 +1,8 @@
-"""An HTTP/1.1 client with keep-alive, at a tenth of a general client's CPU. It never retries."""
+"""An HTTP/1.1 client with keep-alive. It never retries.
+
+It is written by hand because it shares the CPU with what it measures. A request to the benchmark's
+bare route costs the server about 155 µs of CPU, this client 57 µs, and aiohttp 139 µs.
+"""
 
 import asyncio
 import errno

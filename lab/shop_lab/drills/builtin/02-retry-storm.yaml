@@ -1,7 +1,7 @@
 title: Retries keep a service down after the fault has gone
 explanation: >
-  Pricing can run 75 queries a second here, and is asked for 25. Then a lock on its table holds
-  everything up for one second.
+  Pricing can run 75 queries a second here, and receives 25. Then a lock on its table blocks
+  every query for one second.
 
   With the protection off, the shopper's app, the gateway and pricing's data layer each try three
   times, so one request can become 27 queries. They queue for a connection, every try times out in
@@ -12,7 +12,7 @@ explanation: >
   stays under what pricing can do, so the queue drains by itself. The breaker, the cache and
   batching would also help, and are off in both arms.
 code:
-  - chassis/shop_chassis/calls/budget.py
+  - chassis/shop_chassis/calls/retry.py
   - chassis/shop_chassis/calls/dependency.py
   - lab/shop_lab/naive/retrying_pricing.py
 

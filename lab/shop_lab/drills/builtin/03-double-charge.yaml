@@ -1,7 +1,7 @@
 title: A lost reply charges the card twice
 explanation: >
   The card provider takes the money, and one reply in five is lost on the way back. The shop cannot
-  tell that from a request that never arrived, so it has to ask again.
+  tell that from a request that never arrived, so it has to retry.
 
   Without an idempotency key the provider sees a new charge, and its ledger shows the same order
   twice. No shopper saw an error. With the order's id as the key, the provider answers the second

@@ -3,8 +3,8 @@ explanation: >
   The order service is killed just after it commits some orders as paid, and is restarted.
 
   If it publishes "order paid" after the commit, the events die with the process. The customer has
-  paid, and no e-mail ever comes. Nothing retries, because nothing remembers. With the outbox the
-  event is a row in the same commit, and the next process publishes it.
+  paid, and no e-mail ever comes. No retry is possible, because the event was never stored. With
+  the transactional outbox the event is a row in the same commit, and the next process publishes it.
 code:
   - chassis/shop_chassis/events/outbox.py
   - chassis/shop_chassis/events/relay.py
@@ -25,7 +25,7 @@ on:
 measures:
   crashes: {of: restarts, off: at least 1, on: at least 1}
   never_told:
-    title: Paid orders whose customer has not been told
+    title: Paid orders whose customer has no message
     sql: |
       SELECT count(*) FROM "order".orders o WHERE status = 'paid'
       AND NOT EXISTS (SELECT FROM notification.messages WHERE order_id = o.id)

@@ -8,20 +8,20 @@ explanation: >
   at once to try again (429), and nothing is stored for them. The workers finish as many orders a
   second in both arms: a longer queue adds no capacity.
 code:
-  - services/order/shop_order/intake.py
+  - services/order/shop_order/queue.py
 
 duration: 15s
 load:
   before: {do: checkout, rate: 80, until: 1s}
   sale: {do: checkout, rate: 500, from: 1s}
 timeline:
-  - {at: 0s, kill: mail} # 200 e-mails a second would take a small machine's last CPU
+  - {at: 0s, kill: mail} # 200 e-mails a second would overload a small machine
 
 both:
   patience: 10s
   set:
     queue.rate: 200
-    # The queue is the subject here, so a busy moment must not trip some other protection.
+    # This drill is about the queue, so no other protection may trip under the load.
     calls.any.any.breaker: off
     calls.any.any.timeout: 5s
     calls.any.any.try_timeout: 5s

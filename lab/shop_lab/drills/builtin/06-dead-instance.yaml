@@ -1,10 +1,11 @@
 title: Callers keep using a dead replica
 explanation: >
-  One of two inventory replicas stops dead with its connections open, as when a machine loses
+  One of two inventory replicas freezes with its connections open, as when a machine loses
   power. Its entry stays in the registry until its 5 s TTL ends.
 
-  A caller that trusts the registry sends it every second call until then. A caller that ejects an
-  instance after 3 failures in a row needs about half a second. The breaker is off in both arms.
+  A caller that trusts the registry sends it every second call until then. With outlier ejection,
+  after 3 failures in a row, the caller stops within about half a second. The breaker is off in
+  both arms.
 code:
   - chassis/shop_chassis/calls/balancer.py
   - chassis/shop_chassis/control.py
@@ -13,7 +14,7 @@ duration: 7s
 load:
   products: {get: "/api/v1/products/{sku}", rate: 40}
 timeline:
-  - {at: 1s, freeze: inventory-2, label: inventory-2 stops dead}
+  - {at: 1s, freeze: inventory-2, label: inventory-2 freezes}
 
 both:
   replicas: {inventory: 2}

@@ -1,11 +1,11 @@
 title: A deploy drops the requests in flight
 explanation: >
   Both gateways are replaced in turn while shoppers pay. The card provider takes half a second, so
-  each gateway always has some checkouts in hand.
+  each gateway always has some checkouts in flight.
 
-  Killing a replica fails those checkouts, although the other replica is up. The edge cannot send
-  them again, since it does not know whether they ran. A replica that drains first turns unready,
-  waits for the edge to notice, finishes what it has, and only then exits.
+  Killing a replica fails those checkouts, although the other replica is up. The edge cannot retry
+  them, since it does not know whether they ran. A replica that drains first turns unready,
+  waits for the edge to notice, finishes its requests, and only then exits.
 code:
   - chassis/shop_chassis/lifecycle.py
   - deploy/Caddyfile

@@ -4,8 +4,9 @@ explanation: >
   it after three failures, as Kubernetes would.
 
   If /live checks the database, every service is killed, starts, finds no database and is killed
-  again. The restarts mend nothing, and they use up the CPU just when it is needed. With /live apart
-  from /ready, the services stay up, say that they are unready, and carry on when Postgres is back.
+  again. The restarts fix nothing, and they use up the CPU just when it is needed. With separate
+  liveness and readiness checks, the services stay up, report that they are unready, and carry on
+  when Postgres is back.
 code:
   - chassis/shop_chassis/health.py
   - lab/shop_lab/naive/one_health_check.py

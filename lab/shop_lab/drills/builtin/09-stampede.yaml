@@ -5,7 +5,7 @@ explanation: >
 
   Without single flight, each request that arrives in that half second finds the key expired and
   sends a query of its own. With it, the first request loads the key and the others wait for that
-  answer. Batching and renewal would hide the stampede too, and are off in both arms.
+  answer. Batching and the invalidation feed would hide the stampede too, and are off in both arms.
 code:
   - chassis/shop_chassis/cache.py
 
@@ -16,7 +16,7 @@ timeline:
   - {at: 0s, fault: postgres, from: pricing, delay: 500ms}
 
 both:
-  replicas: {gateway: 1} # or the edge would send the crowd to the one whose key is still fresh
+  replicas: {gateway: 1} # or the edge would send every request to the one whose key is still fresh
   set:
     cache.ttl: 2s
     cache.max_age: 0s

@@ -1,12 +1,12 @@
-title: Calls in series add up, and so do their bad days
+title: Calls in series add up, and so does their tail latency
 explanation: >
   A product page makes five calls to four services. Here each call takes 30 ms, and one in a
   hundred takes a second longer. The cache is off in both arms.
 
   In series the page takes the sum of its calls, and it is slow if any one of them is: with five
   calls, 1 - 0.99^5 is about one page in 20. In parallel it takes as long as its longest call.
-  That alone does nothing for the slow calls, so the page also has a budget of 650 ms, and goes out
-  without whatever is late.
+  That alone does nothing for the slow calls, so the page also has a deadline of 650 ms, and is
+  served without whatever is late.
 code:
   - chassis/shop_chassis/calls/fanout.py
   - chassis/shop_chassis/deadline.py

@@ -4,7 +4,7 @@ explanation: >
 
   A loop that asks for each line's price is harmless inside one process. Across a network it is 21
   round trips for each view of the cart, so the page slows, and pricing's load grows, with the size
-  of the cart. A contract that takes the whole cart costs one.
+  of the cart. A batch RPC that takes the whole cart costs one.
 code:
   - gateway/shop_gateway/facade/quotes.py
   - proto/shop/pricing/v1/pricing.proto

@@ -7,8 +7,8 @@ explanation: >
   customer's first view still reads the whole table, and later ones may be out of date. With the
   index every view reads a few rows, and there is nothing to cache.
 
-  The 500,000 orders are put straight into the table, so the live view's audit objects to them
-  while the drill runs.
+  The 500,000 orders are put straight into the table, so the live view's audit reports them as
+  breaches while the drill runs.
 code:
   - services/order/shop_order/migrations/0001_orders.sql
   - services/order/shop_order/store.py

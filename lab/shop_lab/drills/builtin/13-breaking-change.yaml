@@ -5,7 +5,7 @@ explanation: >
   the discount as the price. Products cost 0, and no error, breaker or probe notices.
 
   With the check on, the release first starts out of rotation, and each consumer's contract is
-  played against it. The gateway's says that a product of 50,000 paisa must read as 50,000. It
+  replayed against it. The gateway's says that a product of 50,000 paisa must read as 50,000. It
   reads as 0, so the release is stopped and the old one carries on.
 code:
   - gateway/shop_gateway/contract.yaml

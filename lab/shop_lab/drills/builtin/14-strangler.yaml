@@ -1,10 +1,10 @@
 title: Reviews move out of the monolith, and back
 explanation: >
   The monolith takes every request. A new review service starts beside it, and the facade sends it
-  a share of the calls. Like most new things it has a bug at first, and fails every one.
+  a share of the calls. At first it has a bug, and fails every one.
 
-  Moved all at once, the retry budget runs out and shoppers meet the bug. Moved at 10%, the failures
-  fit in the budget, and each retry is answered inside the monolith. With the bug mended, the share
+  Moved all at once, the retry budget runs out and shoppers see the errors. Moved at 10%, the failures
+  fit in the budget, and each retry is answered inside the monolith. With the bug fixed, the share
   goes to 50%, to 100% and back to 0. Each side counts the calls that it served.
 code:
   - ops/shop_ops/monolith/facade.py
@@ -14,7 +14,7 @@ load:
   reviews: {get: "/api/v1/products/{sku}/reviews", rate: 100}
 timeline:
   - {at: 0s, fault: review-1, error: true}
-  - {at: 3.2s, clear: faults, label: the bug is mended}
+  - {at: 3.2s, clear: faults, label: the bug is fixed}
   - {at: 11s, set: {calls.gateway.review.extracted: 0}, label: back to 0%}
 
 both:
@@ -23,7 +23,7 @@ both:
   run: {gateway: python -m shop_lab.naive.borrowed_keys}
   environment:
     gateway: {SHOP_PROVIDER_URL: "http://provider:8000", SHOP_SMTP_URL: "smtp://mail:1025"}
-  # One call for each request, so that shares of calls can be read off.
+  # One call for each request, so that shares of calls equal shares of requests.
   # Ejection is off, since it would hide a bug as plain as this one whatever the share.
   set: {cache.ttl: 0ms, cache.single_flight: false, calls.gateway.review.batch_size: 1,
         calls.gateway.review.batches: off, calls.gateway.review.eject_after: off}
@@ -41,7 +41,7 @@ on:
 measures:
   failures: {title: Failed requests, of: failures, on: exactly 0}
   degraded: {title: Answers without their reviews, of: degraded, off: at least 3%, on: exactly 0%}
-  # A measure with `service` asks that service's process, and one with `caller` asks the caller's.
+  # A `service` label scrapes that service's process, and a `caller` label scrapes the caller's.
   service_0: {title: "At 0%: share served by the service", on: exactly 0,
     metric: shop_requests_total, labels: &service {service: review, route: review.v1.ListReviews}, per: request, until: 1s}
   monolith_0: {title: "At 0%: share served by the monolith", on: at least 0.8,
