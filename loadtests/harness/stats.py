@@ -87,12 +87,12 @@ stats = Stats()
 
 
 def _send(data: dict[str, Any], **_: object) -> None:
-    data["stats"] = [(*key, *each) for key, c in stats.buckets.items() for each in c.items()]
+    data["arrivals"] = [(*key, *each) for key, c in stats.buckets.items() for each in c.items()]
     stats.buckets.clear()
 
 
 def _receive(data: dict[str, Any], **_: object) -> None:
-    for bucket, by_ending, what, count in data.get("stats", ()):
+    for bucket, by_ending, what, count in data.get("arrivals", ()):
         stats.buckets[bucket, by_ending][what] += count
 
 
