@@ -1,1 +1,1 @@
-"""The facade: sessions, carts, pages, the JSON API, fan-out and fallbacks. No business rules."""
+"""The API gateway: sessions, carts, pages, the JSON API and fallbacks. No business rules."""

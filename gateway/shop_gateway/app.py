@@ -1,4 +1,4 @@
-"""The web application: what answers which path, the lanes, and how a failure is shown."""
+"""The web application: the API and the pages, their priority under overload, and refusals."""
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
@@ -14,14 +14,14 @@ from shop_gateway.fields import BODY_BYTES
 from shop_gateway.pages.cookies import Cookies
 
 _API = ("/api/", "/openapi.json")
-# Made ahead. Under overload, the CPU spent on refusing is taken from those who are being served.
+# Rendered ahead: under overload, CPU spent on refusals is taken from the requests being served.
 _BUSY = (
     '<!doctype html><html lang="en"><meta name="viewport" content="width=device-width">'
     "<title>Bazarghar</title><h1>The shop is very busy</h1><p>Try again in a moment."
     '<p lang="bn">দোকানে এখন খুব ভিড়। একটু পরে আবার চেষ্টা করুন।'
 ).encode()
-# An edge that sends this header takes this status as "hold back", and tells the shopper 503.
-_BACK_PRESSURE, _HOLD_BACK = (b"x-back-pressure", b"yes"), 529
+# An edge that sends this header treats this status as backpressure, and answers the shopper 503.
+_BACK_PRESSURE, _BACK_PRESSURE_STATUS = (b"x-back-pressure", b"yes"), 529
 
 
 class Application:
@@ -32,7 +32,7 @@ class Application:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         for name, value in scope["headers"]:
             if name == b"content-length" and int(value) > BODY_BYTES:
-                return await self._show(scope, problems.TOO_LARGE)(scope, receive, send)
+                return await self._error_response(scope, problems.TOO_LARGE)(scope, receive, send)
         app = self._api if scope["path"].startswith(_API) else self._pages
         await app(scope, receive, send)
 
@@ -41,15 +41,15 @@ class Application:
         if overloaded and scope["method"] == "GET" and not scope["path"].startswith(_API):
             response = Response(_BUSY, problem.status, problem.headers, "text/html")
         else:
-            response = self._show(scope, problem)
+            response = self._error_response(scope, problem)
         if overloaded and _BACK_PRESSURE in scope["headers"]:
-            response.status_code = _HOLD_BACK
+            response.status_code = _BACK_PRESSURE_STATUS
         await response(scope, receive, send)
 
-    def _show(self, scope: Scope, problem: problems.Problem) -> Response:
+    def _error_response(self, scope: Scope, problem: problems.Problem) -> Response:
         if scope["path"].startswith(_API):
             return problem.for_request(scope).response()
-        return self._pages.turn_away(scope, problem)
+        return self._pages.error_page(scope, problem)
 
 
 def lane_of(scope: Scope) -> Lane:

@@ -22,8 +22,8 @@ _COUPON = re.compile(r"[A-Za-z0-9_-]{0,32}")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-def _tidy(most: int, *, lines: bool = False, required: bool = True) -> AfterValidator:
-    """Trim, and use one Unicode form. Without `lines`, any white space becomes one space."""
+def _normalized(most: int, *, lines: bool = False, required: bool = True) -> AfterValidator:
+    """Trim, and normalize to NFC. Without `lines`, any white space becomes one space."""
 
     def clean(value: str) -> str:
         value = "\n".join(value.strip().splitlines()) if lines else " ".join(value.split())
@@ -87,10 +87,10 @@ Cursor = Annotated[
     Field(max_length=2000, description="The `next_cursor` of the page before."),
     _matching(re.compile(r"[\w=-]*", re.ASCII), str, "must be the next_cursor of an earlier page"),
 ]
-Name = Annotated[str, Field(min_length=1, max_length=200), _tidy(200)]
-OptionalName = Annotated[str, Field(max_length=200), _tidy(200, required=False)]
-Address = Annotated[str, Field(min_length=1, max_length=500), _tidy(500, lines=True)]
-Prose = Annotated[str, Field(max_length=2000), _tidy(2000, lines=True, required=False)]
+Name = Annotated[str, Field(min_length=1, max_length=200), _normalized(200)]
+OptionalName = Annotated[str, Field(max_length=200), _normalized(200, required=False)]
+Address = Annotated[str, Field(min_length=1, max_length=500), _normalized(500, lines=True)]
+Prose = Annotated[str, Field(max_length=2000), _normalized(2000, lines=True, required=False)]
 
 Quantity = Annotated[int, _whole(1, MOST_UNITS)]
 Stock = Annotated[int, _whole(0, MOST_STOCK)]

@@ -13,7 +13,7 @@ from starlette.types import Scope
 
 from shop_chassis.admission import LATE_BODY, OVERLOADED
 from shop_chassis.errors import Conflict, Denied, NotFound, Refused, Unavailable
-from shop_gateway import resending
+from shop_gateway import retry_advice
 from shop_gateway.fields import BODY_BYTES
 
 MEDIA_TYPE = "application/problem+json"
@@ -58,9 +58,9 @@ class Problem:
 
     def for_request(self, scope: Scope) -> "Problem":
         """After an outage, what to do next depends on what was asked."""
-        if self.detail != resending.CHECK_FIRST:
+        if self.detail != retry_advice.CHECK_FIRST:
             return self
-        return replace(self, detail=resending.advice(scope))
+        return replace(self, detail=retry_advice.advice(scope))
 
     def response(self) -> Response:
         body = {
@@ -89,7 +89,7 @@ def of(error: Exception) -> Problem:
         case Unavailable(reason=reason) if reason == LATE_BODY:
             return Problem(408, "request-timeout", "The request did not arrive whole. Try again.")
         case Unavailable():
-            detail = resending.CHECK_FIRST  # until `for_request` knows better
+            detail = retry_advice.CHECK_FIRST  # until `for_request` knows better
             return Problem(503, "unavailable", detail, {"dependency": error.dependency})
         case RequestValidationError() if any(map(_is_unparsed, error.errors())):
             return _MALFORMED

@@ -106,7 +106,7 @@ async def test_a_cart_from_before_checkouts_were_noted_may_have_been_paid_for(re
 
 
 async def test_a_flood_is_refused_soon_expires_and_leaves_other_carts_alone(redis):
-    carts, early = Carts(redis, Quota(rate=0.001, burst=10, calm=3)), shopper()
+    carts, early = Carts(redis, Quota(rate=0.001, burst=10, flood_threshold=3)), shopper()
     await carts.add(early, "GHEE", 1)
     flood = await admitted(carts, 20)
     assert len(flood) in (9, 10)

@@ -30,7 +30,7 @@ async def test_tombstones_are_bounded_but_one_that_guards_orders_is_never_droppe
     for buyer in buyers:
         await sessions.end(buyer)
     for _ in range(20):
-        await sessions.end(latest := sessions.new_guest(), guards_orders=False)
+        await sessions.end(latest := sessions.new_guest(), has_orders=False)
     assert len(await redis.client.keys("sessions:*")) == 7 + 5
     assert [await sessions.find(each.token) for each in (*buyers, latest)] == [None] * 8
 

@@ -1,15 +1,15 @@
 from types import SimpleNamespace
 
 from shop_gateway.pages.forms import Form
-from shop_gateway.pages.staff.editing import key_of
+from shop_gateway.pages.staff.editing import idempotency_key
 
 
-def test_only_the_last_meaning_of_a_form_is_a_repeat():
-    def visit():
+def test_only_the_last_content_of_a_form_is_a_repeat():
+    def request():
         clerk = SimpleNamespace(customer_id="clerk")
         return SimpleNamespace(form=Form(b"form_id=1"), scope={"path": "/"}, customer=clerk)
 
-    shown_again = visit()
-    first, repeat, other, back = (key_of(shown_again, meaning) for meaning in "AABA")
-    assert first == repeat == key_of(visit(), "A")
+    shown_again = request()
+    first, repeat, other, back = (idempotency_key(shown_again, content) for content in "AABA")
+    assert first == repeat == idempotency_key(request(), "A")
     assert len({first, other, back}) == 3

@@ -53,7 +53,7 @@ class _Bearer(HTTPBearer):
     async def __call__(self, request: HTTPConnection) -> Any:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         given = scheme.lower() == "bearer"
-        session = await request.app.state.accounts.identify(token.strip()) if given else None
+        session = await request.app.state.accounts.authenticate(token.strip()) if given else None
         if self._require is None:
             return session
         if session is None:

@@ -12,7 +12,7 @@ from shop.review.v1 import review_pb2
 from shop_chassis.errors import Unavailable
 from shop_gateway import fields
 from shop_gateway.api.conventions import V1, Member, answer, moment
-from shop_gateway.facade.products import Offer, Search, Shelf
+from shop_gateway.facade.products import Listing, Offer, Search
 from shop_gateway.facade.shop import Shop
 
 SORTS = {
@@ -65,8 +65,10 @@ class ProductPage:
     degraded: list[str]
 
     @classmethod
-    def of(cls, shelf: Shelf) -> "ProductPage":
-        return cls(list(map(Product.of, shelf.offers)), shelf.next_cursor or None, shelf.degraded)
+    def of(cls, listing: Listing) -> "ProductPage":
+        return cls(
+            list(map(Product.of, listing.offers)), listing.next_cursor or None, listing.degraded
+        )
 
 
 @dataclass

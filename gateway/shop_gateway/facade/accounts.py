@@ -1,4 +1,4 @@
-"""Who is asking, and signing up, in and out. A guest's cart and orders come along at sign-in."""
+"""Authentication, and signing up, in and out. A guest's cart and orders move to the account."""
 
 from contextlib import suppress
 
@@ -14,7 +14,7 @@ from shop_gateway.facade.sessions import Session, Sessions
 from shop_gateway.policy import GatewayPolicy
 
 BURST_SECONDS = 4  # a customer may spend this many seconds of their rate at once
-ORDERS_WITHIN = 0.2  # seconds; signing in and out must work while the order service is down
+ORDERS_TIMEOUT = 0.2  # seconds; signing in and out must work while the order service is down
 
 
 class Accounts:
@@ -42,7 +42,7 @@ class Accounts:
             "ResetPassword", pb.ResetPasswordRequest, pb.ResetPasswordResponse
         )
 
-    async def identify(self, token: str) -> Session | None:
+    async def authenticate(self, token: str) -> Session | None:
         """Call once for each request, since it counts toward the customer's rate limit."""
         session = await self._sessions.find(token)
         if session is None:
@@ -59,50 +59,50 @@ class Accounts:
         self, email: str, password: str, name: str, before: Session | None
     ) -> Session:
         answer = await self._sign_up(pb.SignUpRequest(email=email, password=password, name=name))
-        return await self._enter(answer.account, before)
+        return await self._start_session(answer.account, before)
 
     async def sign_in(self, email: str, password: str, before: Session | None) -> Session:
         answer = await self._sign_in(pb.SignInRequest(email=email, password=password))
-        return await self._enter(answer.account, before)
+        return await self._start_session(answer.account, before)
 
     async def sign_out(self, session: Session) -> None:
         """A guest cannot come back, so their cart goes too."""
         has_orders = True
         if not session.signed_in:
-            with suppress(Unavailable), deadline.within(ORDERS_WITHIN):
+            with suppress(Unavailable), deadline.within(ORDERS_TIMEOUT):
                 has_orders = bool((await self._orders.history(session)).orders)
             await self._carts.discard(session)
-        await self._sessions.end(session, guards_orders=has_orders)
+        await self._sessions.end(session, has_orders=has_orders)
 
     async def request_reset(self, email: str, language: str) -> None:
         await self._request_reset(pb.RequestPasswordResetRequest(email=email, language=language))
 
     async def reset_password(self, token: str, password: str, before: Session | None) -> Session:
-        # Sessions end first. If Redis is away the link is then still unspent, and no password
-        # changes while whoever stole the old one stays signed in.
+        # End the sessions first. If Redis is down, the link stays valid and the password stays as
+        # it is. Otherwise it could change while a thief's session lived on.
         checked = await self._check_reset(pb.CheckResetRequest(token=token, password=password))
         await self._sessions.end_all(checked.account_id)
         answer = await self._reset(pb.ResetPasswordRequest(token=token, password=password))
         await self._sessions.end_earlier(answer.account)  # any that began in between
-        return await self._enter(answer.account, before)
+        return await self._start_session(answer.account, before)
 
-    async def _enter(self, account: pb.Account, before: Session | None) -> Session:
+    async def _start_session(self, account: pb.Account, before: Session | None) -> Session:
         guest = before if before and not before.signed_in else None
         session = await self._sessions.open(account, guest.customer_id if guest else "")
         if guest:
             await self._carts.merge(guest, session)
-            with suppress(Unavailable):  # so that no order of the guest's lands after the adoption
+            with suppress(Unavailable):  # or a guest's order could land after the adoption
                 await self._checkout.settled_cart(session)
         if session.adopting:
             await self._adopt_orders(session)
         if before:
-            with suppress(Unavailable):  # the new token must reach its holder all the same
-                await self._sessions.end(before, guards_orders=session.adopting)
+            with suppress(Unavailable):  # the sign-in has succeeded, so it must return
+                await self._sessions.end(before, has_orders=session.adopting)
         return session
 
     async def _adopt_orders(self, session: Session) -> None:
         """While the order service is down, the session's next request tries again."""
-        with suppress(Unavailable), deadline.within(ORDERS_WITHIN):
+        with suppress(Unavailable), deadline.within(ORDERS_TIMEOUT):
             for guest_id in await self._sessions.guests_of(session.customer_id):
                 await self._orders.adopt(guest_id, session.customer_id)
                 await self._sessions.forget_guest(session.customer_id, guest_id)

@@ -41,23 +41,23 @@ local function choose_pool(cart, is_new, lines)
         return LASTING
     end
     if is_new and level >= quota.burst then return nil end
-    -- Newcomers stop short of a pool's end, so that the carts in it can still grow.
-    local for_newcomers = quota.slots * 0.8
-    if level < quota.calm and has_room(LASTING, slots, for_newcomers) then return LASTING end
+    -- New carts may fill only 80% of a pool, so that the carts in it can still grow.
+    local for_new_carts = quota.slots * 0.8
+    if level < quota.flood_threshold and has_room(LASTING, slots, for_new_carts) then return LASTING end
     if pool == BRIEF then
         if slots <= held or has_room(BRIEF, slots - held, quota.slots) then return BRIEF end
-    elseif has_room(BRIEF, slots, is_new and for_newcomers or quota.slots) then
+    elseif has_room(BRIEF, slots, is_new and for_new_carts or quota.slots) then
         return BRIEF
     end
 end
 
-local function vacate(cart)
+local function release_slots(cart)
     local pool, held = held_by(cart)
     for slot = 1, held do redis.call('ZREM', pool, cart .. ':' .. slot) end
 end
 
-local function occupy(cart, pool, lines)
-    vacate(cart)
+local function take_slots(cart, pool, lines)
+    release_slots(cart)
     local slots = slots_for(lines)
     local lifetime = pool == LASTING and quota.lifetime or quota.brief_lifetime
     for slot = 1, slots do redis.call('ZADD', pool, now + lifetime, cart .. ':' .. slot) end

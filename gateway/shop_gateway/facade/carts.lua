@@ -1,4 +1,4 @@
--- Every change to a cart. It follows cart_quota.lua in one script, and carts.py explains each step.
+-- Every change to a cart. It runs as one script after cart_quota.lua. carts.py explains each step.
 --
 -- A cart is a hash:
 --   SKU                        "PLACE:QUANTITY"
@@ -9,11 +9,11 @@
 --   #last-checkout             "PAYER:REVISION" of the one that emptied it, until the next edit
 --   #pool, #slots              see cart_quota.lua
 
-local MARK_LASTS = 60 -- seconds; far longer than a request, and so than its retries
-local NOTICE_LASTS = 24 * 3600
-local MOST_FOLLOWED = 5 -- pending orders. Any other's lines can be put back from its own page
+local DEDUPE_TTL = 60 -- seconds; far longer than a request, and so than its retries
+local NOTICE_TTL = 24 * 3600
+local MOST_PENDING = 5 -- pending orders. Any other's lines can be put back from its own page
 
-local cart, mark = KEYS[1], KEYS[2]
+local cart, dedupe_key = KEYS[1], KEYS[2]
 local is_new = redis.call('EXISTS', cart) == 0
 
 local function fields(key, pattern)
@@ -64,7 +64,7 @@ local function assume_checkout(key)
 end
 
 local function delete(key)
-    vacate(key)
+    release_slots(key)
     redis.call('DEL', key)
 end
 
@@ -86,7 +86,7 @@ local function save(revision)
     end
     redis.call('HSET', cart, '#revision', revision)
     -- A merge or a settled checkout may come here without room, since neither may fail for that.
-    occupy(cart, not is_empty and choose_pool(cart, is_new, lines) or BRIEF, lines)
+    take_slots(cart, not is_empty and choose_pool(cart, is_new, lines) or BRIEF, lines)
     if is_new then count_new_cart() end
 end
 
@@ -118,7 +118,7 @@ function edits.merge(guest)
         if field:match('^[^#]') then
             write(field, read(cart, field) + (read(guest, field)))
         elseif field:match('^#earlier:') then
-            redis.call('HSETEX', cart, 'EX', NOTICE_LASTS, 'FIELDS', 1, field, value)
+            redis.call('HSETEX', cart, 'EX', NOTICE_TTL, 'FIELDS', 1, field, value)
         elseif field:match('^#checkout:') or (field == '#coupon' and value ~= '') then
             redis.call('HSET', cart, field, value)
         end
@@ -129,7 +129,7 @@ end
 local steps = {discard = function() delete(cart) end}
 
 function steps.edit(name, ...)
-    local outcome = redis.call('GET', mark)
+    local outcome = redis.call('GET', dedupe_key)
     if outcome then return outcome end
     assume_checkout(cart)
     outcome = edits[name](...) or 'ok'
@@ -137,7 +137,7 @@ function steps.edit(name, ...)
     redis.call('HDEL', cart, '#last-checkout')
     local same_lines = name == 'coupon' and redis.call('HGET', cart, '#revision') or ''
     save(same_lines:sub(1, 16) .. request.revision)
-    redis.call('SET', mark, outcome, 'EX', MARK_LASTS)
+    redis.call('SET', dedupe_key, outcome, 'EX', DEDUPE_TTL)
     return outcome
 end
 
@@ -169,12 +169,12 @@ function steps.settle(checkout, revision, successor, order)
         redis.call('HDEL', cart, '#last-checkout')
         if order.coupon ~= '' then redis.call('HSETNX', cart, '#coupon', order.coupon) end
     end
-    if order.status == 'pending' and #fields(cart, '^#checkout:') < MOST_FOLLOWED then
+    if order.status == 'pending' and #fields(cart, '^#checkout:') < MOST_PENDING then
         redis.call('HSET', cart, checkout, 'pending')
     end
     local is_news = not (was_out and is_out) or redis.call('HEXISTS', cart, notice) == 1
     if order.id ~= '' and is_news and not order.seen then
-        redis.call('HSETEX', cart, 'EX', NOTICE_LASTS, 'FIELDS', 1, notice, order.status)
+        redis.call('HSETEX', cart, 'EX', NOTICE_TTL, 'FIELDS', 1, notice, order.status)
     end
 
     local current = redis.call('HGET', cart, '#revision')

@@ -1,8 +1,8 @@
 """Carts, in Redis. Each change is one run of carts.lua, and gives the cart a new revision.
 
-Every change is safe to repeat, whatever came in between. An edit leaves a mark under the revision
-that its caller picked, and a repeat finds that mark and stops. A checkout is noted in the cart
-before its order is placed, and settling it removes the note, so it is settled once.
+Every change is idempotent, whatever came in between. An edit stores its outcome under the revision
+that its caller picked, and a retry returns that outcome. A checkout is recorded in the cart before
+its order is placed, and settling it removes the record, so it is settled once.
 
 A revision's first 16 digits change only when the shopper edits the lines. A coupon or a checkout
 keeps them and adds 16 of its own.
@@ -39,7 +39,7 @@ class Quota:
     slots: int = 20_000  # in each of the two pools
     rate: float = 20  # new carts a second
     burst: int = 5000  # new carts at once. The largest load test has 3,000 shoppers
-    calm: int = 1000  # new carts at once, past which they are taken for a flood
+    flood_threshold: int = 1000  # new carts at once, past which they get the brief lifetime
     lifetime: int = LIFETIME
     brief_lifetime: int = 30 * 60
 
@@ -75,7 +75,7 @@ class Cart:
     coupon: str = ""
     unknown: list[Attempt] = field(default_factory=list)  # their lines are still in the cart
     pending: list[Attempt] = field(default_factory=list)  # their lines come back if rejected
-    earlier: dict[str, str] = field(default_factory=dict)  # orders to tell of: status by id
+    earlier: dict[str, str] = field(default_factory=dict)  # to tell the shopper: status by id
     emptied_by: Attempt | None = None
     in_flight: bool = False  # a request to pay for it may still be running
 
@@ -128,7 +128,7 @@ class Carts:
         """Apply what became of an attempt. None means that it can never make an order.
 
         An order's lines leave the cart unless it is rejected, and what was added since stays.
-        The cart tells of the order, unless the shopper has `seen` it.
+        The cart shows a notice about the order, unless the shopper has `seen` it.
         """
         order = order or Order()
         outcome = {

@@ -1,7 +1,8 @@
 """A product as a shopper sees it, put together from catalog, pricing and inventory.
 
-Each of the three has its own cache, which is also its fallback. `degraded` names the ones that
-did not answer. A value that is not known is None, never 0.
+Each of the three has its own cache, which is also its fallback. Cache invalidation comes from each
+service's feed of changes, which names a `subject` such as `price/SKU`. `degraded` names the
+services that did not answer. A value that is not known is None, never 0.
 """
 
 from collections.abc import Iterable, Sequence
@@ -30,7 +31,7 @@ class Search(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """What the catalog says of a product. Unlike a message, it keeps no whole answer in memory."""
+    """A catalog entry. A protobuf message would keep its whole batch's response in memory."""
 
     sku: str
     name: str
@@ -45,6 +46,8 @@ class Entry(NamedTuple):
 
 @dataclass(slots=True)
 class Offer:
+    """A product with its price and stock."""
+
     entry: Entry
     price_minor: int | None  # the last one known, if pricing is degraded
     available: int | None
@@ -52,7 +55,7 @@ class Offer:
 
 
 @dataclass(slots=True)
-class Shelf:
+class Listing:
     offers: list[Offer]
     next_cursor: str
     degraded: list[str]
@@ -65,19 +68,23 @@ class Products:
         self._fan_out = fan_out
         self._get_products = names.plural("GetProducts", str, catalog.Product)
         self._search = names.plural("SearchProducts", catalog.Search, catalog.ProductPage)
-        self._get_companions = names.plural("GetBoughtTogether", str, catalog.Companions)
+        self._get_bought_together = names.plural("GetBoughtTogether", str, catalog.Companions)
         self._list_categories = names.single(
             "ListCategories", catalog.ListCategoriesRequest, catalog.ListCategoriesResponse
         )
         self._get_prices = prices.plural("GetPrices", str, pricing.Price)
         self._get_stock = stock.plural("GetStock", str, inventory.Stock)
 
-        watch = names.invalidation_feed()
-        self._entries = Cache("products", watch, self._load_entries, subject="product/{}".format)
-        self._pages = Cache("searches", watch, self._load_pages, subject=_listings, weigh=_weigh)
-        self._categories = Cache("categories", watch, self._load_categories, subject=_listings)
-        self._companions = Cache(
-            "companions", watch, self._load_companions, subject="companions/{}".format
+        feed = names.invalidation_feed()
+        self._entries = Cache("products", feed, self._load_entries, subject="product/{}".format)
+        self._pages = Cache(
+            "searches", feed, self._load_pages, subject=_listings_subject, weigh=_weigh
+        )
+        self._categories = Cache(
+            "categories", feed, self._load_categories, subject=_listings_subject
+        )
+        self._bought_together = Cache(
+            "companions", feed, self._load_bought_together, subject="companions/{}".format
         )
         self._prices = Cache(
             "prices", prices.invalidation_feed(), self._load_prices, subject="price/{}".format
@@ -110,7 +117,7 @@ class Products:
             for sku, (entry, price, stock) in zip(skus, await self._look_up(skus), strict=True)
         ]
 
-    async def search(self, search: Search) -> Shelf:
+    async def search(self, search: Search) -> Listing:
         page = await self._pages.get(search)
         entries, next_cursor = _known(page)
         skus = [entry.sku for entry in entries]
@@ -119,20 +126,21 @@ class Products:
             prices, stock = await self._fan_out(self._prices.many(skus), self._stock.many(skus))
         known = zip(entries, prices, stock, strict=True)
         offers = [_offer(entry, page.degraded, price, units) for entry, price, units in known]
-        return _shelf(offers, next_cursor, page.degraded)
+        return _listing(offers, next_cursor, page.degraded)
 
-    async def bought_together(self, sku: str) -> Shelf:
+    async def bought_together(self, sku: str) -> Listing:
         """Empty while it cannot be known."""
-        found = await self._companions.get(sku)
+        found = await self._bought_together.get(sku)
         known = await self._look_up(found.value) if found.value else ()
         offers = [_offer(e.value, e.degraded, price, stock) for e, price, stock in known if e.value]
-        return _shelf(offers, "", found.degraded)
+        return _listing(offers, "", found.degraded)
 
     async def categories(self) -> Sequence[catalog.Category] | None:
         """None while they cannot be known."""
         return (await self._categories.get("all")).value
 
-    def forget(self, sku: str) -> None:
+    def invalidate(self, sku: str) -> None:
+        """Cache invalidation in this gateway, at once. The others learn from the feeds."""
         for cache in self._entries, self._prices, self._stock:
             cache.forget(sku)
 
@@ -154,8 +162,8 @@ class Products:
         pages = await self._search.many([catalog.Search(**each._asdict()) for each in searches])
         return [(list(map(_entry, page.products)), page.next_cursor) for page in pages]
 
-    async def _load_companions(self, skus: list[str]) -> list[tuple[str, ...]]:
-        return [tuple(each.skus) for each in await self._get_companions.many(skus)]
+    async def _load_bought_together(self, skus: list[str]) -> list[tuple[str, ...]]:
+        return [tuple(each.skus) for each in await self._get_bought_together.many(skus)]
 
     async def _load_categories(self, _: list[str]) -> list[list[catalog.Category]]:
         return [list((await self._list_categories(catalog.ListCategoriesRequest())).categories)]
@@ -180,16 +188,17 @@ def _offer(entry: Entry, stale: bool, price: Cached[int], stock: Cached[int]) ->
     return Offer(entry, price.value, None if stock.degraded else stock.value, degraded)
 
 
-def _shelf(offers: list[Offer], next_cursor: str, stale: bool) -> Shelf:
+def _listing(offers: list[Offer], next_cursor: str, stale: bool) -> Listing:
     degraded = {name for offer in offers for name in offer.degraded}
-    return Shelf(offers, next_cursor, sorted(degraded | {"catalog"} if stale else degraded))
+    return Listing(offers, next_cursor, sorted(degraded | {"catalog"} if stale else degraded))
 
 
-def _listings(_key: object) -> str:
+def _listings_subject(_key: object) -> str:
     return "listings"
 
 
 def _weigh(page: tuple[list[Entry], str]) -> int:
+    """How many entries of the cache's capacity a page of results counts as."""
     return 4 + 4 * len(page[0])
 
 

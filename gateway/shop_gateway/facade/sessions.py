@@ -59,7 +59,7 @@ class Session:
     email: str = ""  # empty for a guest
     name: str = ""
     staff: bool = False
-    adopting: bool = False  # until the orders of the account's guests have been handed over
+    adopting: bool = False  # until the orders placed as a guest have moved to the account
 
     @property
     def signed_in(self) -> bool:
@@ -99,7 +99,9 @@ class Sessions:
             return None
         if stored:
             session = Session(token, customer_id, *orjson.loads(stored))
-            return None if session.staff and await self._outlived_password(secret) else session
+            return (
+                None if session.staff and await self._predates_staff_password(secret) else session
+            )
         expires = secret.partition("-")[0]
         genuine = hmac.compare_digest(secret, self._signed(customer_id, expires))
         return Session(token, customer_id) if genuine and int(expires, 16) > time.time() else None
@@ -109,15 +111,15 @@ class Sessions:
         key, entry = f"sessions:{session.customer_id}", (_digest(session.token), _record(session))
         await self._redis(("HSETEX", key, "FXX", "KEEPTTL", "FIELDS", 1, *entry))
 
-    async def end(self, session: Session, *, guards_orders: bool = True) -> None:
-        """Only the tombstones of guests without orders count against the limit.
+    async def end(self, session: Session, *, has_orders: bool = True) -> None:
+        """A guest's token leaves a tombstone. Those of guests without orders are limited in number.
 
-        When one of those is dropped, its token opens no more than a new guest's would.
+        If one of those is dropped, its token works again, but opens no more than a new guest's.
         """
         key, field = f"sessions:{session.customer_id}", _digest(session.token)
         if session.signed_in:
             await self._redis(("HDEL", key, field))
-        elif guards_orders:
+        elif has_orders:
             await self._redis(("HSETEX", key, "EX", LIFETIME, "FIELDS", 1, field, _ENDED))
         else:
             arguments = field, _ENDED, LIFETIME, int(time.time()), MOST_TOMBSTONES
@@ -138,7 +140,7 @@ class Sessions:
     async def forget_guest(self, account_id: str, guest_id: str) -> None:
         await self._redis(("SREM", f"guests:{account_id}", guest_id))
 
-    async def _outlived_password(self, secret: str) -> bool:
+    async def _predates_staff_password(self, secret: str) -> bool:
         password_set_at = int(secret.partition("~")[2] or 0)
         return password_set_at < int(await self._redis(("GET", _STAFF_PASSWORD_SET_AT)) or 0)
 

@@ -52,7 +52,7 @@ class Staff:
         self._set_prices = prices.single(
             "SetPrices", pricing.SetPricesRequest, pricing.SetPricesResponse
         )
-        self.stock_of = stock.plural("GetStock", str, inventory.Stock)  # past the cache
+        self.stock_of = stock.plural("GetStock", str, inventory.Stock)  # bypasses the cache
         self._set_stock = stock.single(
             "SetStock", inventory.SetStockRequest, inventory.SetStockResponse
         )
@@ -94,7 +94,7 @@ class Staff:
             answers = (await self._put(names)).created
         finally:
             for each in names.changes:
-                self._products.forget(each.sku)
+                self._products.invalidate(each.sku)
         created = {each.sku for each, new in zip(names.changes, answers, strict=True) if new}
         return [Put(target.sku, target.sku in created) for target in begun.targets]
 
@@ -104,7 +104,7 @@ class Staff:
         """Save a form. It is refused if someone else has changed one of the same fields."""
         edit = (await self._begin({sku: change}, key, expected)).edit
         try:
-            # A look ahead meets most outages and conflicts before the first write, so that few
+            # Checking first finds most outages and conflicts before the first write, so that few
             # edits stop half way. Each service checks again as it writes.
             await self._fan_out(
                 self._check_price(sku, change, expected), self._check_texts(sku, change, expected)
@@ -127,7 +127,7 @@ class Staff:
                 names.changes.add(sku=sku, expected=expected.texts, **texts)
                 await progress.track(texts, self._put(names))
         finally:
-            self._products.forget(sku)
+            self._products.invalidate(sku)
 
     async def _begin(
         self, changes: dict[str, ProductChange], key: str, *options: object
@@ -148,7 +148,7 @@ class Staff:
 
     async def _check_texts(self, sku: str, change: ProductChange, expected: Expected) -> None:
         if expected.texts:
-            self._products.forget(sku)
+            self._products.invalidate(sku)
             stored, wanted = texts_of(await self._products.entry(sku)), change.texts()
             if any(stored[name] not in (was, wanted[name]) for name, was in expected.texts.items()):
                 raise edit_conflict()

@@ -8,19 +8,19 @@ from starlette.responses import Response
 from shop_chassis.errors import Invalid, NotFound, Unavailable
 from shop_gateway import fields
 from shop_gateway.api.products import SORTS
-from shop_gateway.facade.products import Search, Shelf
+from shop_gateway.facade.products import Listing, Search
 from shop_gateway.facade.shop import Shop
-from shop_gateway.pages.forms import OrBlank, Taka, Typed
+from shop_gateway.pages.forms import FromText, OrBlank, Taka
 from shop_gateway.pages.language import Language
+from shop_gateway.pages.request import PageRequest
 from shop_gateway.pages.responses import redirect
 from shop_gateway.pages.site import Access, Site
 from shop_gateway.pages.views import View
-from shop_gateway.pages.visit import Visit
 
 FEATURED = Search(page_size=12)
 
 
-class Aisle(NamedTuple):
+class Category(NamedTuple):
     slug: str
     name: str  # in the visitor's language
 
@@ -42,57 +42,61 @@ class Paging(BaseModel):
 
 
 class NewReview(BaseModel):
-    rating: Annotated[fields.Rating, Typed]
+    rating: Annotated[fields.Rating, FromText]
     text: fields.Prose = ""
 
 
-def cursor_of(visit: Visit) -> str:
-    """Which page of a list is wanted."""
+def cursor_of(request: PageRequest) -> str:
+    """The pagination cursor in the query string."""
     try:
-        return visit.query.read(Paging).cursor if visit.query.typed else ""
+        return request.query.read(Paging).cursor if request.query.data else ""
     except Invalid:
         raise Invalid("bad-cursor", "That link to a page is broken.") from None
 
 
 def add_pages(site: Site, shop: Shop) -> None:
-    last_named: dict[Language, tuple[object, tuple[Aisle, ...]]] = {}
+    last_localized: dict[Language, tuple[object, tuple[Category, ...]]] = {}
 
-    async def aisles(visit: Visit) -> tuple[Aisle, ...]:
+    async def load_categories(request: PageRequest) -> tuple[Category, ...]:
         if (found := await shop.products.categories()) is None:
-            visit.degraded.add("catalog")
-        last, named = last_named.get(visit.language, (None, ()))
-        if found is not last:  # it is the same list until the cache loads it again
-            pick = visit.language.pick
-            named = tuple(Aisle(each.slug, pick(each.name, each.name_bn)) for each in found or ())
-            last_named[visit.language] = found, named
-        return named
+            request.degraded.add("catalog")
+        last, localized = last_localized.get(request.language, (None, ()))
+        if found is not last:  # the cache returns the same list until it reloads
+            pick = request.language.pick
+            localized = tuple(
+                Category(each.slug, pick(each.name, each.name_bn)) for each in found or ()
+            )
+            last_localized[request.language] = found, localized
+        return localized
 
-    async def shelf(visit: Visit, search: Search) -> Shelf:
+    async def load_listing(request: PageRequest, search: Search) -> Listing:
         found = await shop.products.search(search)
-        visit.degraded.update(found.degraded)
+        request.degraded.update(found.degraded)
         return found
 
-    async def listing(visit: Visit, **fixed: str) -> View:
-        query = visit.query
+    async def listing_view(request: PageRequest, **fixed: str) -> View:
+        query = request.query
         try:
             search = query.read(Filters, **fixed).search()
         except Invalid:
-            everything, found = await aisles(visit), None
+            categories, found = await load_categories(request), None
         else:
-            everything, found = await shop.fan_out(aisles(visit), shelf(visit, search))
+            categories, found = await shop.fan_out(
+                load_categories(request), load_listing(request, search)
+            )
         return View(
             "listing.html",
             200 if found else 422,
-            aisles=everything,
-            aisle=None,
-            shelf=found,
+            categories=categories,
+            category=None,
+            listing=found,
             words=query.value("q").strip(),
             filters=[query.value(name)[:100] for name in ("category", "sort", "min", "max")],
         )
 
     @site.page("/products/{sku}", Access.PUBLIC, prices=True)
-    async def product(visit: Visit) -> View:
-        sku, cursor = visit.params["sku"], cursor_of(visit)
+    async def product(request: PageRequest) -> View:
+        sku, cursor = request.path_params["sku"], cursor_of(request)
         if not fields.SKU.fullmatch(sku):
             raise NotFound("no-such-product", "There is no such product.")
         offer, reviews, together = await shop.fan_out(
@@ -100,40 +104,42 @@ def add_pages(site: Site, shop: Shop) -> None:
             shop.reviews.page(sku, cursor),
             shop.products.bought_together(sku),
         )
-        visit.degraded.update(offer.degraded, together.degraded, () if reviews else ["review"])
+        request.degraded.update(offer.degraded, together.degraded, () if reviews else ["review"])
         return View("product.html", offer=offer, reviews=reviews, together=together.offers)
 
     @site.page("/", Access.PUBLIC, prices=True)
-    async def home(visit: Visit) -> View:
-        everything, featured = await shop.fan_out(aisles(visit), shelf(visit, FEATURED))
-        return View("home.html", aisles=everything, offers=featured.offers)
+    async def home(request: PageRequest) -> View:
+        categories, featured = await shop.fan_out(
+            load_categories(request), load_listing(request, FEATURED)
+        )
+        return View("home.html", categories=categories, offers=featured.offers)
 
     @site.page("/categories/{slug}", Access.PUBLIC, prices=True)
-    async def category(visit: Visit) -> View:
-        slug = visit.params["slug"]
-        view = await listing(visit, category=slug)
-        for aisle in view.context["aisles"]:
-            if aisle.slug == slug:
-                view.context["aisle"] = aisle
+    async def category_page(request: PageRequest) -> View:
+        slug = request.path_params["slug"]
+        view = await listing_view(request, category=slug)
+        for category in view.context["categories"]:
+            if category.slug == slug:
+                view.context["category"] = category
                 return view
-        if "catalog" in visit.degraded:
+        if "catalog" in request.degraded:
             raise Unavailable("catalog", "nothing cached")
         raise NotFound("no-such-category", "There is no such category.")
 
     @site.page("/search", Access.PUBLIC, prices=True)
-    async def search(visit: Visit) -> View:
-        return await listing(visit)
+    async def search(request: PageRequest) -> View:
+        return await listing_view(request)
 
     @site.page("/categories", Access.PUBLIC)
-    async def categories(visit: Visit) -> View:
+    async def categories_page(request: PageRequest) -> View:
         """Needs the catalog alone."""
-        everything = await aisles(visit)
-        if not everything and "catalog" in visit.degraded:
+        categories = await load_categories(request)
+        if not categories and "catalog" in request.degraded:
             raise Unavailable("catalog", "nothing cached")
-        return View("categories.html", aisles=everything)
+        return View("categories.html", categories=categories)
 
     @site.form("/products/{sku}/review", Access.ACCOUNT, at="/products/{sku}")
-    async def review(visit: Visit) -> Response:
-        new, sku = visit.form.read(NewReview), visit.params["sku"]
-        await shop.reviews.put(visit.customer, sku, new.rating, new.text)
+    async def review(request: PageRequest) -> Response:
+        new, sku = request.form.read(NewReview), request.path_params["sku"]
+        await shop.reviews.put(request.customer, sku, new.rating, new.text)
         return redirect(f"/products/{sku}", done="reviewed")

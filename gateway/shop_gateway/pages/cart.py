@@ -6,12 +6,12 @@ from starlette.responses import Response
 from shop_chassis.errors import Invalid, Unavailable
 from shop_gateway import fields
 from shop_gateway.facade.shop import Shop
-from shop_gateway.pages.bill import bill_for
+from shop_gateway.pages.cart_summary import summarize_cart
 from shop_gateway.pages.forms import Quantity
+from shop_gateway.pages.request import PageRequest
 from shop_gateway.pages.responses import redirect
 from shop_gateway.pages.site import Access, Site
 from shop_gateway.pages.views import View
-from shop_gateway.pages.visit import Visit
 
 
 class Units(BaseModel):
@@ -24,42 +24,42 @@ class Coupon(BaseModel):
 
 def add_pages(site: Site, shop: Shop) -> None:
     @site.page("/cart", Access.PERSONAL, prices=True)
-    async def cart(visit: Visit) -> View:
-        return View("cart.html", bill=await bill_for(visit, shop))
+    async def cart(request: PageRequest) -> View:
+        return View("cart.html", summary=await summarize_cart(request, shop))
 
     @site.form("/cart/add/{sku}", Access.PERSONAL, at="/products/{sku}")
-    async def add(visit: Visit) -> Response:
-        units = visit.form.read(Units).quantity
-        entry = await shop.products.entry(visit.params["sku"])
-        if visit.session is None:
-            visit.become(shop.sessions.new_guest())
-        await shop.carts.add(visit.customer, entry.sku, units)
+    async def add(request: PageRequest) -> Response:
+        units = request.form.read(Units).quantity
+        entry = await shop.products.entry(request.path_params["sku"])
+        if request.session is None:
+            request.set_session(shop.sessions.new_guest())
+        await shop.carts.add(request.customer, entry.sku, units)
         return redirect("/cart")
 
     @site.form("/cart/set/{sku}", Access.PERSONAL, at="/cart")
-    async def change(visit: Visit) -> Response:
-        units = visit.form.read(Units).quantity
-        if visit.session:
-            sku, cart = visit.params["sku"], await shop.carts.get(visit.session)
+    async def change(request: PageRequest) -> Response:
+        units = request.form.read(Units).quantity
+        if request.session:
+            sku, cart = request.path_params["sku"], await shop.carts.get(request.session)
             if sku in cart.units:  # another tab may have paid for it
-                await shop.carts.set(visit.session, sku, units)
+                await shop.carts.set(request.session, sku, units)
         return redirect("/cart")
 
     @site.form("/cart/remove/{sku}", Access.PERSONAL, at="/cart")
-    async def remove(visit: Visit) -> Response:
-        if visit.session and fields.SKU.fullmatch(sku := visit.params["sku"]):
-            await shop.carts.set(visit.session, sku, 0)
+    async def remove(request: PageRequest) -> Response:
+        if request.session and fields.SKU.fullmatch(sku := request.path_params["sku"]):
+            await shop.carts.set(request.session, sku, 0)
         return redirect("/cart")
 
     @site.form("/cart/coupon", Access.PERSONAL, at="/cart")
-    async def use_coupon(visit: Visit) -> Response:
-        code = visit.form.read(Coupon).coupon
-        if visit.session is None:
+    async def use_coupon(request: PageRequest) -> Response:
+        code = request.form.read(Coupon).coupon
+        if request.session is None:
             return redirect("/cart")
-        if code and (units := (await shop.carts.get(visit.session)).units):
+        if code and (units := (await shop.carts.get(request.session)).units):
             if (result := await shop.quotes.preview(units, code)) is None:
                 raise Unavailable("pricing", "no quote")
             if result.HasField("refusal"):
                 raise Invalid(result.refusal.cause, result.refusal.message)
-        await shop.carts.use_coupon(visit.session, code)
+        await shop.carts.use_coupon(request.session, code)
         return redirect("/cart")

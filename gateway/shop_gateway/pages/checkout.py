@@ -1,4 +1,4 @@
-"""Checkout. The form carries the revision and the total that the shopper saw."""
+"""Checkout. The form carries the cart's revision (the idempotency key) and the total shown."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,19 +14,19 @@ from shop_chassis.telemetry import tracing
 from shop_gateway import fields
 from shop_gateway.facade.checkout import AlreadyOrdered, Payment
 from shop_gateway.facade.shop import Shop
-from shop_gateway.pages.bill import bill_for
-from shop_gateway.pages.forms import Typed
+from shop_gateway.pages.cart_summary import summarize_cart
+from shop_gateway.pages.forms import FromText
+from shop_gateway.pages.request import PageRequest
 from shop_gateway.pages.responses import redirect
 from shop_gateway.pages.site import Access, Site
 from shop_gateway.pages.views import View
-from shop_gateway.pages.visit import Visit
 
-ADDRESSES_WITHIN = 0.3  # seconds; an address can always be typed instead
+ADDRESSES_TIMEOUT = 0.3  # seconds; an address can always be typed instead
 
 
 class Details(BaseModel):
     revision: Annotated[str, Field(pattern=r"^[0-9a-f]{1,32}$")]
-    expected_total_minor: Annotated[fields.Amount, Typed]
+    expected_total_minor: Annotated[fields.Amount, FromText]
     coupon: fields.CouponCode = ""
     email: fields.Email
     address: fields.Address
@@ -34,46 +34,48 @@ class Details(BaseModel):
 
 
 def add_pages(site: Site, shop: Shop) -> None:
-    async def saved_addresses(visit: Visit) -> Sequence[Address]:
-        if not (visit.session and visit.session.signed_in):
+    async def saved_addresses(request: PageRequest) -> Sequence[Address]:
+        if not (request.session and request.session.signed_in):
             return []
         try:
-            with deadline.within(ADDRESSES_WITHIN):
-                return await shop.addresses.of(visit.session.customer_id)
+            with deadline.within(ADDRESSES_TIMEOUT):
+                return await shop.addresses.of(request.session.customer_id)
         except Unavailable as error:
             shop.addresses.dependency.fall_back(error)
-            visit.degraded.add("account")
+            request.degraded.add("account")
             return []
 
-    async def keep_address(visit: Visit, address: str) -> None:
-        """A courtesy, which must not stand in the way of the order."""
-        if visit.form.value("keep_address") and visit.customer.signed_in:
-            with suppress(Refused, Unavailable), deadline.within(ADDRESSES_WITHIN):
-                await shop.addresses.save(visit.customer.customer_id, address)
+    async def keep_address(request: PageRequest, address: str) -> None:
+        """Best effort: a failure to save the address must not fail the order."""
+        if request.form.value("keep_address") and request.customer.signed_in:
+            with suppress(Refused, Unavailable), deadline.within(ADDRESSES_TIMEOUT):
+                await shop.addresses.save(request.customer.customer_id, address)
 
     @site.page("/checkout", Access.PERSONAL, prices=True)
-    async def checkout(visit: Visit) -> View | Response:
-        bill, addresses = await shop.fan_out(bill_for(visit, shop), saved_addresses(visit))
-        if bill.quote:
-            return View("checkout.html", bill=bill, addresses=addresses)
-        if bill.lines and not bill.refusal:
+    async def checkout(request: PageRequest) -> View | Response:
+        summary, addresses = await shop.fan_out(
+            summarize_cart(request, shop), saved_addresses(request)
+        )
+        if summary.quote:
+            return View("checkout.html", summary=summary, addresses=addresses)
+        if summary.lines and not summary.refusal:
             raise Unavailable("pricing", "no quote")
-        return View("cart.html", bill=bill) if visit.form.problem else redirect("/cart")
+        return View("cart.html", summary=summary) if request.form.problem else redirect("/cart")
 
     @site.form("/checkout", Access.PERSONAL)
-    async def pay(visit: Visit) -> Response:
-        if visit.session is None:
+    async def pay(request: PageRequest) -> Response:
+        if request.session is None:
             return redirect("/cart")
         # An address that was typed wins over a saved one that is still ticked.
-        address = visit.form.value("address").strip() or visit.form.value("saved_address")
-        details = visit.form.read(Details, address=address)
-        payment = Payment(**details.model_dump(), language=visit.language.code)
+        address = request.form.value("address").strip() or request.form.value("saved_address")
+        details = request.form.read(Details, address=address)
+        payment = Payment(**details.model_dump(), language=request.language.code)
         try:
             order, _ = await shop.fan_out(
-                shop.checkout.pay(visit.session, payment), keep_address(visit, details.address)
+                shop.checkout.pay(request.session, payment), keep_address(request, details.address)
             )
         except AlreadyOrdered as refusal:
-            visit.already_ordered = refusal.order
+            request.already_ordered = refusal.order
             raise
         tracing.annotate("order.id", order.id)
         if order.status == "rejected":

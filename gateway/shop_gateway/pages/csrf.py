@@ -1,7 +1,7 @@
-"""Refuse a form that another site made the browser send. Neither check needs a session.
+"""Protection against cross-site request forgery (CSRF). It needs no session.
 
-The form must repeat a random cookie, which another site cannot read. A page on another port of
-this host could plant that cookie, so the browser's own word on where the form was counts too.
+A form must repeat a random cookie, which another site cannot read (a double-submit cookie). A page
+on another port of this host could plant that cookie, so the request's origin is checked too.
 """
 
 import hmac
@@ -20,11 +20,11 @@ def token(cookie: str) -> str:
 
 
 def check(headers: Mapping[bytes, bytes], expected: str, given: str) -> None:
-    if not (_from_here(headers) and hmac.compare_digest(expected.encode(), given.encode())):
+    if not (_same_origin(headers) and hmac.compare_digest(expected.encode(), given.encode())):
         raise Denied("forged-form", "That form is too old, or not ours. Reload it and try again.")
 
 
-def _from_here(headers: Mapping[bytes, bytes]) -> bool:
+def _same_origin(headers: Mapping[bytes, bytes]) -> bool:
     if site := headers.get(b"sec-fetch-site"):
         return site in (b"same-origin", b"none")
     origin = headers.get(b"origin")

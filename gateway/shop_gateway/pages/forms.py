@@ -19,7 +19,7 @@ from shop_gateway import fields
 from shop_gateway.problems import Problem
 
 MOST_FIELDS = 100
-CORRECT_IT = "Please correct what is marked below."
+INVALID_INPUT = "Please correct what is marked below."
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -46,24 +46,24 @@ def _paisa(least: int) -> BeforeValidator:
     return BeforeValidator(read)
 
 
-def editable(minor: int | None) -> str:
+def taka_input(minor: int | None) -> str:
     """Paisa as they are typed. Blank for none."""
     return f"{minor // 100}.{minor % 100:02}" if minor else ""
 
 
-Typed = BeforeValidator(_number)
+FromText = BeforeValidator(_number)
 OrBlank = BeforeValidator(lambda text: text.strip() or None)
-Quantity = Annotated[fields.Quantity, Typed]
+Quantity = Annotated[fields.Quantity, FromText]
 Taka = Annotated[int, _paisa(0)]
 Price = Annotated[int, _paisa(1)]
 
 
 class Form:
     def __init__(self, encoded: bytes = b"") -> None:
-        self.typed: dict[str, str] = {}
+        self.data: dict[str, str] = {}
         self.errors: dict[str, str] = {}  # by field
         self.notes: dict[str, str] = {}  # by field, where all is well
-        self.present: dict[str, str] = {}  # what someone else has changed a field to
+        self.current: dict[str, str] = {}  # what someone else has changed a field to
         self.problem: Problem | None = None  # why it is being shown again
         if encoded:
             text = encoded.decode(errors="replace")
@@ -73,7 +73,7 @@ class Form:
                 raise Invalid(
                     "too-many-fields", f"A form has {MOST_FIELDS} fields at most."
                 ) from None
-            self.typed = {name: value.replace("\r\n", "\n") for name, value in pairs}
+            self.data = {name: value.replace("\r\n", "\n") for name, value in pairs}
 
     @classmethod
     async def receive(cls, receive: Receive) -> "Form":
@@ -88,17 +88,17 @@ class Form:
         return cls(bytes(body))
 
     def value(self, name: str, otherwise: object = "") -> str:
-        return self.typed.get(name, str(otherwise))
+        return self.data.get(name, str(otherwise))
 
     def read(self, model: type[Model], **instead: str) -> Model:
-        return self.check(model, self.typed | instead)
+        return self.check(model, self.data | instead)
 
     def check(self, model: type[Model], values: dict[str, str]) -> Model:
         try:
             return model.model_validate(values)
         except ValidationError as error:
             self.errors = {str(each["loc"][0]): _advice(each) for each in error.errors()}
-            raise Invalid("invalid-input", CORRECT_IT) from None
+            raise Invalid("invalid-input", INVALID_INPUT) from None
 
     def local_path(self, name: str) -> str:
         """Where a field says to go next, provided that it is a page of this shop."""

@@ -1,4 +1,4 @@
-"""A customer's orders, one order as it moves on, and the inbox."""
+"""A customer's orders, one order with its live status (server-sent events), and the inbox."""
 
 import asyncio
 from collections.abc import AsyncIterator, Iterable
@@ -15,104 +15,108 @@ from shop_chassis.errors import Refused, Unavailable
 from shop_gateway.facade.products import Entry
 from shop_gateway.facade.shop import Shop
 from shop_gateway.pages.browse import cursor_of
+from shop_gateway.pages.request import PageRequest
 from shop_gateway.pages.responses import redirect
 from shop_gateway.pages.site import Access, Site
 from shop_gateway.pages.views import View
-from shop_gateway.pages.visit import Visit
 
-NAMES_WITHIN = 0.15  # seconds; they come after the order, and a SKU will do instead
-OPEN_WITHIN = 0.4  # seconds; a stream has no deadline of its own, and the edge waits for its start
-STREAM_FOR = 60  # seconds; reconnecting checks the session again
-# Seconds between looks at an order, for each stage that it can still leave.
-LOOK_EVERY = {"pending": 0.4, "refunding": 0.4, "paid": 2.0}
+NAMES_TIMEOUT = 0.15  # seconds; without a product's name, the page shows its SKU
+OPEN_TIMEOUT = 0.4  # seconds; a stream has no deadline of its own, and the edge waits for its start
+STREAM_LIFETIME = 60  # seconds; reconnecting checks the session again
+# Seconds between polls of an order, for each stage that is not final.
+POLL_INTERVAL = {"pending": 0.4, "refunding": 0.4, "paid": 2.0}
 
 
 def stage_of(order: Order) -> str:
     return "refunding" if order.status == "cancelled" and not order.refunded else order.status
 
 
-async def entries_of(visit: Visit, shop: Shop, lines: Iterable[Line]) -> dict[str, Entry]:
+async def entries_of(request: PageRequest, shop: Shop, lines: Iterable[Line]) -> dict[str, Entry]:
     skus = list({line.sku for line in lines})
-    with deadline.within(NAMES_WITHIN):
+    with deadline.within(NAMES_TIMEOUT):
         entries, degraded = await shop.products.named(skus)
     if degraded:
-        visit.degraded.add("catalog")
+        request.degraded.add("catalog")
     return dict(zip(skus, entries, strict=True))
 
 
 def add_pages(site: Site, shop: Shop) -> None:
-    async def view_of(template: str, visit: Visit, order: Order) -> View:
-        entries = await entries_of(visit, shop, order.lines)
+    async def view_of(template: str, request: PageRequest, order: Order) -> View:
+        entries = await entries_of(request, shop, order.lines)
         stage = stage_of(order)
-        return View(template, order=order, entries=entries, stage=stage, live=stage in LOOK_EVERY)
+        return View(
+            template, order=order, entries=entries, stage=stage, live=stage in POLL_INTERVAL
+        )
 
-    async def follow(visit: Visit, order: Order) -> AsyncIterator[bytes]:
-        """Any gateway can take over, since each stream starts with the order as it stands."""
-        told, until = None, monotonic() + STREAM_FOR
+    async def stream(request: PageRequest, order: Order) -> AsyncIterator[bytes]:
+        """Any gateway can take over, since each stream starts with the order's current state."""
+        sent, until = None, monotonic() + STREAM_LIFETIME
         while not shop.stopping.is_set() and monotonic() < until:
-            if order == told:
-                yield b"event: unchanged\ndata:\n\n"  # silence would mean a frozen gateway
+            if order == sent:
+                yield b"event: unchanged\ndata:\n\n"  # a heartbeat
             else:
                 try:
-                    html = (await view_of("parts/order.html", visit, told := order)).render(visit)
-                except Unavailable:  # the policy forbids doing without the names
+                    html = (await view_of("parts/order.html", request, sent := order)).render(
+                        request
+                    )
+                except Unavailable:  # catalog is down, and the policy has its fallback off
                     return
                 yield b"data: %b\n\n" % orjson.dumps({"status": order.status, "html": html})
-            if (pause := LOOK_EVERY.get(stage_of(order))) is None:
+            if (pause := POLL_INTERVAL.get(stage_of(order))) is None:
                 return
             with suppress(TimeoutError):
                 await asyncio.wait_for(shop.stopping.wait(), pause)
             try:
-                order = await shop.orders.get(visit.customer, order.id)
+                order = await shop.orders.get(request.customer, order.id)
             except Unavailable:
                 continue
-            except Refused:  # the guest has signed in, and the order has gone along
+            except Refused:  # the guest has signed in, so the order is now the account's
                 return
 
     @site.page("/orders", Access.PERSONAL)
-    async def history(visit: Visit) -> View:
-        session, cursor = visit.session, cursor_of(visit)
+    async def history(request: PageRequest) -> View:
+        session, cursor = request.session, cursor_of(request)
         page = await shop.orders.history(session, cursor) if session else OrderPage()
         shown = (order.lines[0] for order in page.orders)  # the others are only counted
-        return View("orders.html", page=page, entries=await entries_of(visit, shop, shown))
+        return View("orders.html", page=page, entries=await entries_of(request, shop, shown))
 
     @site.page("/orders/{id}", Access.PERSONAL, prices=True)
-    async def one(visit: Visit) -> View:
-        order = await shop.orders.get(visit.customer, visit.params["id"])
-        return await view_of("order.html", visit, order)
+    async def one(request: PageRequest) -> View:
+        order = await shop.orders.get(request.customer, request.path_params["id"])
+        return await view_of("order.html", request, order)
 
     @site.page("/orders/{id}/events", Access.PERSONAL, prices=True)
-    async def events(visit: Visit) -> Response:
-        with deadline.within(OPEN_WITHIN):
-            order = await shop.orders.get(visit.customer, visit.params["id"])
-        if visit.scope["method"] == "HEAD":
+    async def events(request: PageRequest) -> Response:
+        with deadline.within(OPEN_TIMEOUT):
+            order = await shop.orders.get(request.customer, request.path_params["id"])
+        if request.scope["method"] == "HEAD":
             return Response(media_type="text/event-stream")
-        return StreamingResponse(follow(visit, order), media_type="text/event-stream")
+        return StreamingResponse(stream(request, order), media_type="text/event-stream")
 
     @site.form("/orders/{id}/cancel", Access.PERSONAL, at="/orders/{id}")
-    async def cancel(visit: Visit) -> Response:
-        order = await shop.orders.cancel(visit.customer, visit.params["id"])
+    async def cancel(request: PageRequest) -> Response:
+        order = await shop.orders.cancel(request.customer, request.path_params["id"])
         return redirect(f"/orders/{order.id}")
 
     @site.form("/orders/{id}/reorder", Access.PERSONAL, at="/orders/{id}")
-    async def reorder(visit: Visit) -> Response:
-        order = await shop.orders.get(visit.customer, visit.params["id"])
+    async def reorder(request: PageRequest) -> Response:
+        order = await shop.orders.get(request.customer, request.path_params["id"])
         # Settled first, or this very order's lines could be put back and then taken out.
-        await shop.checkout.settled_cart(visit.customer)
-        await shop.carts.restore(visit.customer, order)
+        await shop.checkout.settled_cart(request.customer)
+        await shop.carts.restore(request.customer, order)
         if order.status == "rejected" and order.coupon:
-            await shop.carts.use_coupon(visit.customer, order.coupon)
+            await shop.carts.use_coupon(request.customer, order.coupon)
         return redirect("/cart")
 
     @site.page("/inbox", Access.PERSONAL)
-    async def inbox(visit: Visit) -> View:
-        if visit.session is None:
+    async def inbox(request: PageRequest) -> View:
+        if request.session is None:
             return View("inbox.html", page=ListMessagesResponse())
-        page = await shop.messages.page(visit.session.customer_id, cursor_of(visit))
+        page = await shop.messages.page(request.session.customer_id, cursor_of(request))
         return View("inbox.html", page=page)
 
     @site.form("/inbox", Access.PERSONAL)
-    async def mark_read(visit: Visit) -> Response:
-        ids = visit.form.value("ids").split()[:100]
-        await shop.messages.mark_read(visit.customer.customer_id, ids)
-        return redirect(visit.here)
+    async def mark_read(request: PageRequest) -> Response:
+        ids = request.form.value("ids").split()[:100]
+        await shop.messages.mark_read(request.customer.customer_id, ids)
+        return redirect(request.here)

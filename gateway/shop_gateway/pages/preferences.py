@@ -7,10 +7,10 @@ from starlette.responses import Response
 
 from shop_gateway import fields
 from shop_gateway.facade.shop import Shop
+from shop_gateway.pages.request import PageRequest
 from shop_gateway.pages.responses import redirect
 from shop_gateway.pages.site import Access, Site
 from shop_gateway.pages.views import View
-from shop_gateway.pages.visit import Visit
 
 
 class Preferences(BaseModel):
@@ -20,16 +20,16 @@ class Preferences(BaseModel):
 
 def add_pages(site: Site, shop: Shop) -> None:
     @site.page("/preferences", Access.PUBLIC)
-    async def preferences(visit: Visit) -> View:
+    async def preferences(request: PageRequest) -> View:
         if (rates := await shop.quotes.currencies()) is None:
-            visit.degraded.add("pricing")
+            request.degraded.add("pricing")
         return View("preferences.html", rates=rates or {})
 
     @site.form("/preferences", Access.PUBLIC)
-    async def prefer(visit: Visit) -> Response:
-        chosen = visit.form.read(Preferences)
+    async def prefer(request: PageRequest) -> Response:
+        chosen = request.form.read(Preferences)
         if chosen.language:
-            visit.prefer_language(chosen.language)
+            request.prefer_language(chosen.language)
         if chosen.currency:
-            visit.prefer_currency("" if chosen.currency == "BDT" else chosen.currency)
-        return redirect(visit.form.local_path("next"))
+            request.prefer_currency("" if chosen.currency == "BDT" else chosen.currency)
+        return redirect(request.form.local_path("next"))

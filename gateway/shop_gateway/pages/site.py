@@ -1,8 +1,8 @@
 """Routes a request to its page, and does what every page needs around it.
 
-A page is a function from a `Visit` to a `View`. It runs side by side with the calls for the
-header, so it waits only for the slowest. A form's handler redirects, or raises: then the page that
-holds the form is shown again, with the reason and with what was typed.
+A page is a function from a `PageRequest` to a `View`. It runs concurrently with the calls for the
+page's header. A form's handler redirects (post/redirect/get) or raises: then the page that holds
+the form is shown again, with the reason and with what was typed.
 """
 
 import re
@@ -27,10 +27,10 @@ from shop_gateway.pages import assets, csrf, responses
 from shop_gateway.pages.cookies import Cookies
 from shop_gateway.pages.forms import Form
 from shop_gateway.pages.language import Currency
+from shop_gateway.pages.request import PageRequest
 from shop_gateway.pages.views import View
-from shop_gateway.pages.visit import Visit
 
-Handler = Callable[[Visit], Coroutine[Any, Any, View | Response]]
+Handler = Callable[[PageRequest], Coroutine[Any, Any, View | Response]]
 
 
 class Access(Enum):
@@ -47,7 +47,7 @@ class Route:
     handler: Handler
     access: Access
     prices: bool = False  # shows them, so it needs the rate of the visitor's currency
-    form_at: "Route | None" = None
+    form_at: "Route | None" = None  # for a POST, the page that holds its form
 
 
 class Site:
@@ -59,11 +59,11 @@ class Site:
     def page(
         self, path: str, access: Access, *, prices: bool = False
     ) -> Callable[[Handler], Handler]:
-        return self._adder("GET", path, access, prices, None)
+        return self._decorator("GET", path, access, prices, None)
 
     def form(self, path: str, access: Access, *, at: str = "") -> Callable[[Handler], Handler]:
         """`at` is the page that holds the form, if that has another path."""
-        return self._adder("POST", path, access, False, self._routes["GET"][at or path])
+        return self._decorator("POST", path, access, False, self._routes["GET"][at or path])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["path"].startswith(assets.PREFIX) and scope["method"] in ("GET", "HEAD"):
@@ -72,87 +72,89 @@ class Site:
             response = await self._respond(scope, receive)
         await response(scope, receive, send)
 
-    def turn_away(self, scope: Scope, problem: problems.Problem) -> Response:
-        """An error page that costs no call."""
-        visit = Visit(scope, self._cookies)
+    def error_page(self, scope: Scope, problem: problems.Problem) -> Response:
+        """Makes no call to a service, so it is cheap under overload."""
+        request = PageRequest(scope, self._cookies)
         with suppress(HTTPException):
-            self._find(visit)  # so that "try again" leads to a page, even after a POST
-        response = responses.failure(visit, problem)
-        return responses.finish(visit, response, public=False, secure=self._cookies.secure)
+            self._find(request)  # so that "try again" leads to a page, even after a POST
+        response = responses.failure(request, problem)
+        return responses.finish(request, response, public=False, secure=self._cookies.secure)
 
     async def _respond(self, scope: Scope, receive: Receive) -> Response:
-        visit, public = Visit(scope, self._cookies), False
+        request, public = PageRequest(scope, self._cookies), False
         try:
-            route = scope["route"] = self._find(visit)
+            route = scope["route"] = self._find(request)
             public = route.access is Access.PUBLIC
-            visit.query = Form(scope["query_string"])
+            request.query = Form(scope["query_string"])
             if route.form_at:
-                visit.form = await Form.receive(receive)
-                csrf.check(visit.headers, visit.csrf, visit.form.value("csrf"))
-                response = await self._submit(route, route.form_at, visit)
+                request.form = await Form.receive(receive)
+                csrf.check(request.headers, request.csrf, request.form.value("csrf"))
+                response = await self._submit(route, route.form_at, request)
             else:
-                response = await self._show(route, visit)
+                response = await self._show(route, request)
         except Exception as error:
             if (problem := problems.of(error)).status == 500:
                 log.exception("a page failed")
-            response = responses.failure(visit, problem)
-        return responses.finish(visit, response, public=public, secure=self._cookies.secure)
+            response = responses.failure(request, problem)
+        return responses.finish(request, response, public=public, secure=self._cookies.secure)
 
-    async def _show(self, route: Route, visit: Visit) -> Response:
+    async def _show(self, route: Route, request: PageRequest) -> Response:
         if route.access is not Access.PUBLIC:
-            await self._admit(route, visit)
-        if visit.token or visit.currency_code:
+            await self._authorize(route, request)
+        if request.token or request.currency_code:
             answer, _, _ = await self._shop.fan_out(
-                route.handler(visit), self._greet(visit), self._convert(route, visit)
+                route.handler(request),
+                self._load_header(request),
+                self._load_currency(route, request),
             )
         else:
-            answer = await route.handler(visit)
-        return responses.page(visit, answer) if isinstance(answer, View) else answer
+            answer = await route.handler(request)
+        return responses.page(request, answer) if isinstance(answer, View) else answer
 
-    async def _submit(self, route: Route, form_at: Route, visit: Visit) -> Response:
+    async def _submit(self, route: Route, form_at: Route, request: PageRequest) -> Response:
         if route.access is not Access.PUBLIC:
-            await self._admit(route, visit)
+            await self._authorize(route, request)
         try:
-            answer = await route.handler(visit)
+            answer = await route.handler(request)
         except (Refused, Unavailable) as error:
-            responses.note(visit, problems.of(error))
-            return await self._show(form_at, visit)
+            responses.note_problem(request, problems.of(error))
+            return await self._show(form_at, request)
         assert isinstance(answer, Response)
         return answer
 
-    async def _admit(self, route: Route, visit: Visit) -> None:
-        await self._identify(visit)
+    async def _authorize(self, route: Route, request: PageRequest) -> None:
+        await self._authenticate(request)
         if route.access is Access.ACCOUNT:
-            require_account(visit.customer)
+            require_account(request.customer)
         elif route.access is Access.STAFF:
-            require_staff(require_account(visit.customer))
+            require_staff(require_account(request.customer))
 
-    async def _identify(self, visit: Visit) -> None:
-        if not visit.identified:
-            visit.session = await self._shop.accounts.identify(visit.token)
-            visit.identified = True
+    async def _authenticate(self, request: PageRequest) -> None:
+        if not request.authenticated:
+            request.session = await self._shop.accounts.authenticate(request.token)
+            request.authenticated = True
 
-    async def _greet(self, visit: Visit) -> None:
+    async def _load_header(self, request: PageRequest) -> None:
         """The name and the cart's count in the header, which a page can do without."""
         carts = self._shop.carts
         try:
             with deadline.within(carts.dependency.rules.try_timeout):
-                await self._identify(visit)
-                if visit.session:
-                    cart = await carts.get(visit.session)
-                    visit.cart_units = sum(cart.units.values())
+                await self._authenticate(request)
+                if request.session:
+                    cart = await carts.get(request.session)
+                    request.cart_units = sum(cart.units.values())
         except Unavailable as error:
             carts.dependency.fall_back(error)
-            visit.degraded.add("redis")
+            request.degraded.add("redis")
 
-    async def _convert(self, route: Route, visit: Visit) -> None:
-        if route.prices and visit.currency_code:
+    async def _load_currency(self, route: Route, request: PageRequest) -> None:
+        if route.prices and request.currency_code:
             if (rates := await self._shop.quotes.currencies()) is None:
-                visit.degraded.add("pricing")
-            elif rate := rates.get(visit.currency_code):
-                visit.currency = Currency(visit.currency_code, rate)
+                request.degraded.add("pricing")
+            elif rate := rates.get(request.currency_code):
+                request.currency = Currency(request.currency_code, rate)
 
-    def _adder(
+    def _decorator(
         self, method: str, path: str, access: Access, prices: bool, form_at: Route | None
     ) -> Callable[[Handler], Handler]:
         def add(handler: Handler) -> Handler:
@@ -162,18 +164,18 @@ class Site:
 
         return add
 
-    def _find(self, visit: Visit) -> Route:
-        method = visit.scope["method"]
+    def _find(self, request: PageRequest) -> Route:
+        method = request.scope["method"]
         for route in self._routes.get("GET" if method == "HEAD" else method, {}).values():
-            if found := route.pattern.fullmatch(visit.path):
-                visit.params = found.groupdict()
+            if found := route.pattern.fullmatch(request.path):
+                request.path_params = found.groupdict()
                 if route.form_at:
-                    visit.path = route.form_at.path.format_map(visit.params)
+                    request.path = route.form_at.path.format_map(request.path_params)
                 return route
         if allowed := [
             "GET, HEAD" if method == "GET" else method
             for method, routes in self._routes.items()
-            if any(route.pattern.fullmatch(visit.path) for route in routes.values())
+            if any(route.pattern.fullmatch(request.path) for route in routes.values())
         ]:
             headers = {"allow": ", ".join(allowed)}
             raise HTTPException(405, "That page cannot be opened in this way", headers)

@@ -18,12 +18,12 @@ from shop_gateway.facade.products import Offer
 from shop_gateway.pages import assets
 from shop_gateway.pages.forms import Form
 from shop_gateway.pages.language import ENGLISH, LANGUAGES, Currency, Language
-from shop_gateway.pages.visit import Visit
+from shop_gateway.pages.request import PageRequest
 
 FOLDER = Path(__file__).parents[1] / "templates"
-PLENTY = 10  # units; a page gives the count only below this
+LOW_STOCK_BELOW = 10  # units; a page gives the count only below this
 TINTS = 6
-MACROS = "controls", "goods", "browsing"  # files in parts/ that every template can use
+MACROS = "controls", "widgets", "browsing"  # files in parts/ that every template can use
 BUSIEST = (
     "layout.html",
     "home.html",
@@ -42,9 +42,9 @@ class View:
         self.status = status
         self.context = context
 
-    def render(self, visit: Visit) -> str:
-        template = ENVIRONMENTS[visit.language].get_template(self.template)
-        return template.render(self.context, visit=visit)
+    def render(self, request: PageRequest) -> str:
+        template = ENVIRONMENTS[request.language].get_template(self.template)
+        return template.render(self.context, request=request)
 
 
 class Card(NamedTuple):
@@ -73,7 +73,7 @@ def _cards(language: Language, offers: Iterable[Offer], currency: Currency | Non
                 entry.category,
                 offer.price_minor,
                 "pricing" in offer.degraded,
-                _up_to_plenty(offer.available),
+                _stock_level(offer.available),
                 currency,
             )
         )
@@ -86,13 +86,13 @@ def _card(language: Language, *shown: Any) -> str:
 
 
 @lru_cache(256)
-def _remembered(macro: Callable[..., Markup], *arguments: Hashable) -> Markup:
+def _cached(macro: Callable[..., Markup], *arguments: Hashable) -> Markup:
     """For a macro that depends on nothing but its arguments, which take few values."""
     return macro(*arguments)
 
 
-def _up_to_plenty(units: int | None) -> int | None:
-    return units and min(units, PLENTY)
+def _stock_level(units: int | None) -> int | None:
+    return units and min(units, LOW_STOCK_BELOW)
 
 
 class _Environment(Environment):
@@ -114,23 +114,27 @@ def _environment(language: Language) -> Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals = {"Form": Form, "PLENTY": PLENTY, "MOST_UNITS": fields.MOST_UNITS}
+    environment.globals = {
+        "Form": Form,
+        "LOW_STOCK_BELOW": LOW_STOCK_BELOW,
+        "MOST_UNITS": fields.MOST_UNITS,
+    }
     environment.filters |= {
         "t": language.say,
         "retold": language.retell,
         "or_bn": language.pick,
         "money": language.money,
         "number": language.number,
-        "day": language.day,
-        "moment": language.moment,
+        "date": language.day,
+        "datetime": language.moment,
         "currency_name": language.currency_name,
         "static": assets.URLS.__getitem__,
         "picture": assets.picture,
         "icon": _icon,
         "tint": lambda category: f"tint-{zlib.crc32(category.encode()) % TINTS}",
         "cards": partial(_cards, language),
-        "remembered": _remembered,
-        "up_to_plenty": _up_to_plenty,
+        "cached": _cached,
+        "stock_level": _stock_level,
     }
     for name in MACROS:
         environment.globals[name] = environment.get_template(f"parts/{name}.html").module

@@ -1,8 +1,9 @@
-"""A form that changes something which others may be changing too.
+"""Optimistic concurrency and idempotency keys for staff's forms.
 
-Beside each field it carries what the field held when it was opened (`was_NAME`). Only what differs
-is saved, and only over that value. After a failure the form keeps what was typed, says beside each
-changed field what became of it, and takes the present values for the others.
+Beside each field, a form carries the value that it was opened with (`was_NAME`). Only a changed
+field is saved, and only over that value. `sent_NAME` is the value of a save that got no answer.
+After a failure the form keeps what was typed, says beside each changed field what became of it,
+and shows the current values in the others.
 """
 
 from collections.abc import Collection, Mapping
@@ -12,7 +13,7 @@ from secrets import token_hex
 import orjson
 
 from shop_gateway.pages.forms import Form
-from shop_gateway.pages.visit import Visit
+from shop_gateway.pages.request import PageRequest
 
 SAVED = "This was saved."
 NOT_SAVED = "This was not saved."
@@ -25,17 +26,17 @@ def new_form_id() -> str:
     return token_hex(12)
 
 
-def key_of(visit: Visit, *meaning: object) -> str:
-    """The idempotency key, which is the same when a form is sent again with the same meaning.
+def idempotency_key(request: PageRequest, *content: object) -> str:
+    """The key stays the same when a form is resent with the same content.
 
-    A form that is shown again carries its last key as its id, and another meaning derives the next
-    key from that. So going back to an earlier meaning is a new request, and not a repeat.
+    A form that is shown again carries its last key as its id, and other content derives the next
+    key from that. So going back to earlier content is a new request, and not a retry.
     """
-    form_id = visit.form.value("form_id") or new_form_id()
-    ending = _digest([visit.scope["path"], meaning])
+    form_id = request.form.value("form_id") or new_form_id()
+    ending = _digest([request.scope["path"], content])
     if not form_id.endswith(ending):
-        form_id = visit.form.typed["form_id"] = _digest(form_id) + ending
-    return f"{visit.customer.customer_id}:{_digest(form_id)}"
+        form_id = request.form.data["form_id"] = _digest(form_id) + ending
+    return f"{request.customer.customer_id}:{_digest(form_id)}"
 
 
 def _digest(value: object) -> str:
@@ -44,7 +45,7 @@ def _digest(value: object) -> str:
 
 def changed_fields(form: Form, names: Collection[str]) -> dict[str, str]:
     """A field whose last save had no answer counts too, even if it is back at its old value."""
-    typed = form.typed
+    typed = form.data
     return {
         name: typed[name]
         for name in names
@@ -57,7 +58,7 @@ def expected_values(form: Form, names: Collection[str]) -> dict[str, str]:
     """What a save may replace. Typing the old value back replaces what was sent before."""
     expected = {}
     for name in names:
-        if (was := form.typed.get(f"was_{name}")) is not None:
+        if (was := form.data.get(f"was_{name}")) is not None:
             typed_back = form.value(name).strip() == was
             expected[name] = form.value(f"sent_{name}", was) if typed_back else was
     return expected
@@ -69,22 +70,22 @@ def note_failure(
     for name in changed:
         if name in saved:
             form.notes[name] = SAVED
-            form.typed[f"was_{name}"] = form.value(name).strip()
-            form.typed.pop(f"sent_{name}", None)
+            form.data[f"was_{name}"] = form.value(name).strip()
+            form.data.pop(f"sent_{name}", None)
         elif name in unknown:
             form.errors[name] = UNKNOWN
-            form.typed.setdefault(f"sent_{name}", form.value(name).strip())
+            form.data.setdefault(f"sent_{name}", form.value(name).strip())
         else:
-            form.errors[name] = UNKNOWN if f"sent_{name}" in form.typed else NOT_SAVED
+            form.errors[name] = UNKNOWN if f"sent_{name}" in form.data else NOT_SAVED
 
 
 def refresh(form: Form, now: Mapping[str, str], stale: Collection[str] | None = None) -> set[str]:
-    """Fill a form from the present values, and return the fields that now start from those.
+    """Fill a form from the current values, and return the fields that now start from those.
 
     What was typed stays. `stale` names the fields that someone else has changed, where that is not
     simply those which differ.
     """
-    typed, changed = form.typed, changed_fields(form, now)
+    typed, changed = form.data, changed_fields(form, now)
     if stale is None:
         stale = [name for name in now if now[name] != typed.get(f"was_{name}")]
     conflict = form.problem is not None and form.problem.cause == "edit-conflict"
@@ -95,7 +96,7 @@ def refresh(form: Form, now: Mapping[str, str], stale: Collection[str] | None = 
         if name not in changed:
             typed[name] = value
         elif conflict and name in stale:
-            form.errors[name], form.present[name] = CHANGED, value
+            form.errors[name], form.current[name] = CHANGED, value
             typed.pop(f"sent_{name}", None)
         else:
             continue

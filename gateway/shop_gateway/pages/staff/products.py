@@ -15,22 +15,22 @@ from shop_gateway.facade.products import Entry, Offer
 from shop_gateway.facade.shop import Shop
 from shop_gateway.pages import assets
 from shop_gateway.pages.browse import Filters
-from shop_gateway.pages.forms import CORRECT_IT, Form, OrBlank, Price, Typed, editable
+from shop_gateway.pages.forms import INVALID_INPUT, Form, FromText, OrBlank, Price, taka_input
+from shop_gateway.pages.request import PageRequest
 from shop_gateway.pages.responses import redirect
 from shop_gateway.pages.site import Access, Site
 from shop_gateway.pages.staff import editing
 from shop_gateway.pages.views import View
-from shop_gateway.pages.visit import Visit
 
 
 class Edit(ProductChange, extra="ignore"):
     price_minor: Price | None = Field(None, alias="price")
-    available: Annotated[fields.Stock, Typed] | None = None
+    available: Annotated[fields.Stock, FromText] | None = None
 
 
 class NewProduct(Edit):
     sku: fields.Sku
-    available: Annotated[Annotated[fields.Stock, Typed] | None, OrBlank] = None
+    available: Annotated[Annotated[fields.Stock, FromText] | None, OrBlank] = None
 
 
 class Seen(BaseModel):
@@ -45,60 +45,62 @@ INPUTS = {each.alias or name: name for name, each in Edit.model_fields.items()}
 
 def add_pages(site: Site, shop: Shop) -> None:
     @site.page("/staff", Access.STAFF)
-    async def products(visit: Visit) -> View:
-        shelf = await shop.products.search(visit.query.read(Filters).search())
-        visit.degraded.update(shelf.degraded)
-        return View("staff/products.html", shelf=shelf)
+    async def products(request: PageRequest) -> View:
+        listing = await shop.products.search(request.query.read(Filters).search())
+        request.degraded.update(listing.degraded)
+        return View("staff/products.html", listing=listing)
 
     @site.page("/staff/new-product", Access.STAFF)
-    async def blank(visit: Visit) -> View:
-        editing.refresh(visit.form, {})
+    async def blank(request: PageRequest) -> View:
+        editing.refresh(request.form, {})
         return await form_page(None)
 
     @site.form("/staff/new-product", Access.STAFF)
-    async def create(visit: Visit) -> Response:
-        new = visit.form.read(NewProduct)
-        _check_category(visit.form, new)
+    async def create(request: PageRequest) -> Response:
+        new = request.form.read(NewProduct)
+        _check_category(request.form, new)
         change = _change(new)
-        key = editing.key_of(visit, new.sku, change.model_dump())
+        key = editing.idempotency_key(request, new.sku, change.model_dump())
         (put,) = await shop.staff.put_products({new.sku: change}, key, only_new=True)
         if not put.created:
-            visit.form.typed["form_id"] = editing.new_form_id()  # the next try is a new one
+            request.form.data["form_id"] = editing.new_form_id()  # the next try is a new one
             raise Conflict("sku-taken", f"There is a product {put.sku} already.")
         return redirect(f"/staff/products/{put.sku}", done="saved")
 
     @site.page("/staff/products/{sku}", Access.STAFF)
-    async def product(visit: Visit) -> View:
-        shop.products.forget(sku := visit.params["sku"])  # another gateway may have just saved it
-        form = visit.form
+    async def product(request: PageRequest) -> View:
+        shop.products.invalidate(
+            sku := request.path_params["sku"]
+        )  # another gateway may have just saved it
+        form = request.form
         try:
             offer = await shop.products.one(sku)
         except Unavailable:
-            if not form.typed:
+            if not form.data:
                 raise
             return await form_page(Entry(sku, sku))  # what was typed must not be lost
-        visit.degraded.update(offer.degraded)
+        request.degraded.update(offer.degraded)
         editing.refresh(form, _values(offer))
         if offer.available is not None:
             with suppress(Unavailable):
                 _refresh_stock(form, await shop.staff.stock_of(sku))
         for name in INPUTS:  # a value that is not known starts blank
-            if name not in form.typed:
-                form.typed[name] = form.typed[f"was_{name}"] = ""
+            if name not in form.data:
+                form.data[name] = form.data[f"was_{name}"] = ""
         return await form_page(offer.entry)
 
     @site.form("/staff/products/{sku}", Access.STAFF)
-    async def save(visit: Visit) -> Response:
-        sku, form = visit.params["sku"], visit.form
+    async def save(request: PageRequest) -> Response:
+        sku, form = request.path_params["sku"], request.form
         if not (changed := editing.changed_fields(form, INPUTS)):
-            return redirect(visit.link(done="unchanged"))
+            return redirect(request.link(done="unchanged"))
         given = dict(changed)
         if "category_bn" in changed:  # it is the name of the category given with it
             given["category"] = form.value("category")
         edit = form.check(Edit, given)
         _check_category(form, edit, renaming="category" not in changed)
         change, expected, progress = _change(edit), _expected(form, given), Progress()
-        key = editing.key_of(visit, change.model_dump(), expected)
+        key = editing.idempotency_key(request, change.model_dump(), expected)
         try:
             await shop.products.entry(sku)
             await shop.staff.edit_product(sku, change, expected, key, progress)
@@ -123,19 +125,21 @@ def _change(edit: Edit) -> ProductChange:
 def _values(offer: Offer) -> dict[str, str]:
     """Apart from the stock, and leaving out what is not known to be the present value."""
     texts = texts_of(offer.entry)
-    return texts if "pricing" in offer.degraded else texts | {"price": editable(offer.price_minor)}
+    return (
+        texts if "pricing" in offer.degraded else texts | {"price": taka_input(offer.price_minor)}
+    )
 
 
 def _refresh_stock(form: Form, stock: Stock) -> None:
     """Sales do not make the field stale, since inventory allows for them. Another edit does."""
     stale = ["available"] if str(stock.last_edit) != form.value("stock_edit") else []
-    unanswered = "sent_available" in form.typed
+    unanswered = "sent_available" in form.data
     if editing.refresh(form, {"available": str(stock.available)}, stale):
-        form.typed["stock_edit"] = str(stock.last_edit)
+        form.data["stock_edit"] = str(stock.last_edit)
         if unanswered:
             # The other edit may be this form's own. Saving the typed number again would then bring
             # back the units sold since.
-            form.typed["available"] = form.present.pop("available")
+            form.data["available"] = form.current.pop("available")
             form.errors["available"] = editing.RESET
 
 
@@ -145,9 +149,9 @@ def _expected(form: Form, names: Collection[str]) -> Expected:
     if texts.pop("available", None):  # the difference counts, so it is always from what was shown
         numbers["available"] = form.value("was_available")
     seen = form.check(Seen, numbers)
-    if seen.available is None and "sent_available" in form.typed:
-        # It was typed blind, and may have been saved and sold from since. No edit has this number,
-        # so inventory refuses, and the form comes back with the present stock.
+    if seen.available is None and "sent_available" in form.data:
+        # The stock was unknown when this was typed, and the first save may have gone through and
+        # been sold from. Edit number -1 makes inventory refuse, so the form shows the real stock.
         seen.available, seen.stock_edit = 0, -1
     return Expected(texts, seen.price, seen.available, seen.stock_edit)
 
@@ -159,4 +163,4 @@ def _check_category(form: Form, edit: Edit, *, renaming: bool = False) -> None:
     elif renaming and edit.category_bn == "":
         form.errors["category_bn"] = "This must not be empty."
     if form.errors:
-        raise Invalid("invalid-input", CORRECT_IT)
+        raise Invalid("invalid-input", INVALID_INPUT)

@@ -6,7 +6,7 @@ from shop.pricing.v1.pricing_pb2 import Quote
 from shop_gateway.facade.carts import Cart
 from shop_gateway.facade.products import Offer
 from shop_gateway.facade.shop import Shop
-from shop_gateway.pages.visit import Visit
+from shop_gateway.pages.request import PageRequest
 
 
 @dataclass(slots=True)
@@ -17,7 +17,7 @@ class Line:
 
 
 @dataclass(slots=True)
-class Bill:
+class CartSummary:
     cart: Cart
     lines: list[Line]
     quote: Quote | None = None  # None while pricing is down: a last known price is never charged
@@ -25,31 +25,31 @@ class Bill:
     refusal: str = ""  # why the coupon is left out, or why there is no quote
 
 
-async def bill_for(visit: Visit, shop: Shop) -> Bill:
-    if visit.session is None:
+async def summarize_cart(request: PageRequest, shop: Shop) -> CartSummary:
+    if request.session is None:
         cart = Cart()
-    elif "order" in visit.degraded:  # it has just failed this request, and little time is left
-        cart = await shop.carts.get(visit.session)
+    elif "order" in request.degraded:  # order just failed this request; do not wait again
+        cart = await shop.carts.get(request.session)
     else:
-        cart = await shop.checkout.settled_cart(visit.session)
-    visit.cart_units = sum(cart.units.values())  # the header may have counted before the settling
+        cart = await shop.checkout.settled_cart(request.session)
+    request.cart_units = sum(cart.units.values())  # settling may have changed it
     if not cart.units:
-        return Bill(cart, [])
-    # With and without the coupon, in one call, since it may have run out since it was added.
+        return CartSummary(cart, [])
+    # Quote with and without the coupon, in one call: it may have expired since it was added.
     offers, results = await shop.fan_out(
         shop.products.many(list(cart.units)),
         shop.quotes.previews(cart.units, [cart.coupon, ""] if cart.coupon else [""]),
     )
     lines = [Line(each, cart.units[each.entry.sku], each.price_minor) for each in offers]
-    bill = Bill(cart, lines)
-    visit.degraded.update(*(each.degraded for each in offers))
+    summary = CartSummary(cart, lines)
+    request.degraded.update(*(each.degraded for each in offers))
     if results is None:
-        visit.degraded.add("pricing")
-        return bill
-    bill.refusal = results[0].refusal.message
-    bill.coupon = "" if bill.refusal else cart.coupon
+        request.degraded.add("pricing")
+        return summary
+    summary.refusal = results[0].refusal.message
+    summary.coupon = "" if summary.refusal else cart.coupon
     if quotes := [each.quote for each in results if each.HasField("quote")]:
-        bill.quote = quotes[0]
-        for line, price in zip(lines, bill.quote.unit_prices_minor, strict=True):
+        summary.quote = quotes[0]
+        for line, price in zip(lines, summary.quote.unit_prices_minor, strict=True):
             line.price_minor = price
-    return bill
+    return summary

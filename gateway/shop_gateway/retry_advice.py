@@ -1,4 +1,4 @@
-"""What to do after a 503, when a request may or may not have taken effect.
+"""Tells the client whether to retry after a 503, when a write may or may not have taken effect.
 
 A write is called safe to resend only if it is listed here as such, so a new route starts as unsafe.
 """
@@ -35,7 +35,7 @@ _ADD_TO_CART = (
 )
 
 _WRITES = {
-    # These carry a key, or the cart's revision. Every staff form has a key.
+    # These carry an idempotency key, or the cart's revision. Every staff form has a key.
     r"/api/v1/orders|/api/v1/cart/checkout|/checkout|/staff/.+": SAFE,
     # An order leaves "paid" once, and a message is never unread again.
     r"(/api/v1(/staff)?)?/orders/[^/]+/(cancel|ship|refund)": SAFE,

@@ -14,12 +14,12 @@ from shop_gateway.pages.forms import Form
 from shop_gateway.pages.language import BENGALI, ENGLISH, LANGUAGES, Currency
 
 
-class Visit:
+class PageRequest:
     def __init__(self, scope: Scope, names: Cookies) -> None:
         self.scope = scope
         self.headers: dict[bytes, bytes] = dict(scope["headers"])
         self.path: str = scope["path"]  # after a failed POST, that of the page with the form
-        self.params: dict[str, str] = {}  # from the path
+        self.path_params: dict[str, str] = {}  # from the path
         self.query = Form()
         self.form = Form()
         self.degraded: set[str] = set()  # the services that the page had to do without
@@ -30,7 +30,7 @@ class Visit:
         cookies = cookie_parser(jar.decode("latin-1")) if jar else {}
         self.token = cookies.get(names.session, "")
         self.session: Session | None = None
-        self.identified = not self.token  # False while Redis has not said whose the token is
+        self.authenticated = not self.token  # False while Redis has not said whose the token is
         self.cart_units = 0
         self.already_ordered: Order | None = None  # why a checkout's form was not used
 
@@ -63,12 +63,12 @@ class Visit:
 
     def link(self, **changes: str) -> str:
         """This page, with other values in its query. An empty value is left out."""
-        values = self.query.typed | {"done": ""} | changes
+        values = self.query.data | {"done": ""} | changes
         query = urlencode({name: value for name, value in values.items() if value})
         return quote(self.path) + (f"?{query}" if query else "")
 
-    def become(self, session: Session | None) -> None:
-        self.session, self.identified = session, True
+    def set_session(self, session: Session | None) -> None:
+        self.session, self.authenticated = session, True
         token = session.token if session else ""
         self.set_cookies.append(self._names.header(self._names.session, token))
 
