@@ -1,4 +1,7 @@
-"""What the shop accepts from outside, and the limits on it. Forms and the JSON API share these."""
+"""What the shop accepts from outside, and the limits on it. Forms and the JSON API share these.
+
+Each error has a type of its own, by which pages/forms.py finds its translation.
+"""
 
 import re
 import unicodedata
@@ -6,7 +9,7 @@ from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
-from pydantic_core import PydanticKnownError
+from pydantic_core import PydanticCustomError, PydanticKnownError
 
 BODY_BYTES = 256 * 1024
 MOST_LINES = 100
@@ -28,9 +31,9 @@ def _normalized(most: int, *, lines: bool = False, required: bool = True) -> Aft
     def clean(value: str) -> str:
         value = "\n".join(value.strip().splitlines()) if lines else " ".join(value.split())
         if _CONTROL.search(value):
-            raise ValueError("must not contain control characters")
+            raise PydanticCustomError("control_characters", "must not contain control characters")
         if required and not value:
-            raise ValueError("must not be empty")
+            raise PydanticCustomError("empty", "must not be empty")
         if len(value := unicodedata.normalize("NFC", value)) > most:  # য় becomes two characters
             raise PydanticKnownError("string_too_long", {"max_length": most})
         return value
@@ -45,16 +48,19 @@ def _whole(least: int, most: int) -> BeforeValidator:
         if isinstance(value, float) and value.is_integer():
             value = int(value)
         if type(value) is not int or not least <= value <= most:
-            raise ValueError(f"must be a whole number from {least:,} to {most:,}")
+            rule = f"must be a whole number from {least:,} to {most:,}"
+            raise PydanticCustomError("whole_number", rule, {"least": least, "most": most})
         return value
 
     return BeforeValidator(check, Annotated[int, Field(ge=least, le=most)])
 
 
-def _matching(pattern: re.Pattern[str], fold: Callable[[str], str], rule: str) -> AfterValidator:
+def _matching(
+    pattern: re.Pattern[str], fold: Callable[[str], str], error_type: str, rule: str
+) -> AfterValidator:
     def check(value: str) -> str:
         if not pattern.fullmatch(value := fold(value.strip())):
-            raise ValueError(rule)
+            raise PydanticCustomError(error_type, rule)
         return value
 
     return AfterValidator(check)
@@ -69,23 +75,31 @@ Sku = Annotated[
     str,
     Field(max_length=100, examples=["RICE-MINIKET-5KG"], json_schema_extra=_described(SKU)),
     _matching(
-        SKU, str, "must be 1 to 64 of A-Z, a-z, 0-9 and . _ -, starting with a letter or digit"
+        SKU,
+        str,
+        "sku",
+        "must be 1 to 64 of A-Z, a-z, 0-9 and . _ -, starting with a letter or digit",
     ),
 ]
 Email = Annotated[
     str,
     Field(max_length=254, examples=["rina@example.com"], json_schema_extra={"format": "email"}),
-    _matching(_EMAIL, str.lower, "must be an e-mail address, such as rina@example.com"),
+    _matching(_EMAIL, str.lower, "email", "must be an e-mail address, such as rina@example.com"),
 ]
 CouponCode = Annotated[
     str,
     Field(max_length=100, json_schema_extra=_described(_COUPON)),
-    _matching(_COUPON, str.upper, "must be up to 32 of A-Z, 0-9, _ and -"),
+    _matching(_COUPON, str.upper, "coupon_code", "must be up to 32 of A-Z, 0-9, _ and -"),
 ]
 Cursor = Annotated[
     str,
     Field(max_length=2000, description="The `next_cursor` of the page before."),
-    _matching(re.compile(r"[\w=-]*", re.ASCII), str, "must be the next_cursor of an earlier page"),
+    _matching(
+        re.compile(r"[\w=-]*", re.ASCII),
+        str,
+        "cursor",
+        "must be the next_cursor of an earlier page",
+    ),
 ]
 Name = Annotated[str, Field(min_length=1, max_length=200), _normalized(200)]
 OptionalName = Annotated[str, Field(max_length=200), _normalized(200, required=False)]

@@ -7,29 +7,31 @@ import re
 
 from starlette.types import Scope
 
-SAFE = "A part of the shop is not answering. Try again: it is safe to resend."
-CHECK_FIRST = (
+from shop_chassis.i18n import N_
+
+SAFE = N_("A part of the shop is not answering. Try again: it is safe to resend.")
+CHECK_FIRST = N_(
     "A part of the shop is not answering, and this may have taken effect. "
     "Check before you send it again."
 )
-_NEEDS_KEY = (
+_NEEDS_KEY = (  # only the API says this, so it is not translated
     "A part of the shop is not answering, and this may have taken effect in whole or in part. "
     "Sending it again could undo a sale or a later change. Read the present values first, and "
     "send changes with an Idempotency-Key header so that they can be repeated."
 )
-_SIGN_UP = (
+_SIGN_UP = N_(
     "A part of the shop is not answering, and the account may have been made. "
     "Try to sign in, and sign up again if that fails."
 )
-_ASK_RESET = (
+_ASK_RESET = N_(
     "A part of the shop is not answering, and the link may have been sent. "
     "Look for the e-mail before you ask again."
 )
-_RESET = (
+_RESET = N_(
     "A part of the shop is not answering, and the password may have been changed. "
     "Try to sign in with the new one, and use the link again if that fails."
 )
-_ADD_TO_CART = (
+_ADD_TO_CART = N_(
     "A part of the shop is not answering, and it may be in your cart. "
     "Look there before you add it again."
 )

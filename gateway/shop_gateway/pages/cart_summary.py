@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from shop.pricing.v1.pricing_pb2 import Quote
+from shop.pricing.v1.pricing_pb2 import Quote, QuoteResult
 from shop_gateway.facade.carts import Cart
 from shop_gateway.facade.products import Offer
 from shop_gateway.facade.shop import Shop
@@ -22,7 +22,7 @@ class CartSummary:
     lines: list[Line]
     quote: Quote | None = None  # None while pricing is down: a last known price is never charged
     coupon: str = ""  # the cart's, if the quote includes it
-    refusal: str = ""  # why the coupon is left out, or why there is no quote
+    refusal: QuoteResult.Refusal | None = None  # why there is no coupon in it, or no quote
 
 
 async def summarize_cart(request: PageRequest, shop: Shop) -> CartSummary:
@@ -46,7 +46,7 @@ async def summarize_cart(request: PageRequest, shop: Shop) -> CartSummary:
     if results is None:
         request.degraded.add("pricing")
         return summary
-    summary.refusal = results[0].refusal.message
+    summary.refusal = results[0].refusal if results[0].HasField("refusal") else None
     summary.coupon = "" if summary.refusal else cart.coupon
     if quotes := [each.quote for each in results if each.HasField("quote")]:
         summary.quote = quotes[0]

@@ -10,16 +10,33 @@ from typing import Annotated, TypeVar
 from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
-from pydantic_core import ErrorDetails
+from pydantic_core import ErrorDetails, PydanticCustomError
 from starlette.exceptions import HTTPException
 from starlette.types import Receive
 
 from shop_chassis.errors import Invalid
+from shop_chassis.i18n import N_
 from shop_gateway import fields
+from shop_gateway.pages.language import Message
 from shop_gateway.problems import Problem
 
 MOST_FIELDS = 100
 INVALID_INPUT = "Please correct what is marked below."
+EMPTY = Message(N_("This must not be empty."))
+# By the type of pydantic's error. The error's context fills the placeholders.
+FIELD_ERRORS = {
+    "missing": EMPTY.text,
+    "empty": EMPTY.text,
+    "string_too_short": EMPTY.text,
+    "string_too_long": N_("This must be %(max_length)s characters at most."),
+    "control_characters": N_("This must not contain control characters."),
+    "whole_number": N_("This must be a whole number from %(least)s to %(most)s."),
+    "taka": N_("This must be from %(least)s to %(most)s taka, with two decimals at most."),
+    "email": N_("This must be an e-mail address, such as rina@example.com."),
+    "coupon_code": N_("This must be up to 32 of A-Z, 0-9, _ and -."),
+    "sku": N_("This must be 1 to 64 of A-Z, a-z, 0-9 and . _ -, starting with a letter or digit."),
+    "cursor": N_("That link to a page is broken."),
+}
 
 Model = TypeVar("Model", bound=BaseModel)
 
@@ -40,8 +57,8 @@ def _paisa(least: int) -> BeforeValidator:
             minor = int(Decimal(text.replace(",", "")) * 100)
             if least <= minor <= fields.HIGHEST_PRICE:
                 return minor
-        limits = f"{least / 100:g} to {fields.HIGHEST_PRICE // 100:,}"
-        raise ValueError(f"must be from {limits} taka, with two decimals at most")
+        limits = {"least": least / 100, "most": fields.HIGHEST_PRICE / 100}
+        raise PydanticCustomError("taka", "must be from {least} to {most} taka", limits)
 
     return BeforeValidator(read)
 
@@ -61,8 +78,8 @@ Price = Annotated[int, _paisa(1)]
 class Form:
     def __init__(self, encoded: bytes = b"") -> None:
         self.data: dict[str, str] = {}
-        self.errors: dict[str, str] = {}  # by field
-        self.notes: dict[str, str] = {}  # by field, where all is well
+        self.errors: dict[str, Message] = {}  # by field
+        self.notes: dict[str, Message] = {}  # by field, where all is well
         self.current: dict[str, str] = {}  # what someone else has changed a field to
         self.problem: Problem | None = None  # why it is being shown again
         if encoded:
@@ -97,7 +114,7 @@ class Form:
         try:
             return model.model_validate(values)
         except ValidationError as error:
-            self.errors = {str(each["loc"][0]): _advice(each) for each in error.errors()}
+            self.errors = {str(each["loc"][0]): _message(each) for each in error.errors()}
             raise Invalid("invalid-input", INVALID_INPUT) from None
 
     def local_path(self, name: str) -> str:
@@ -106,14 +123,7 @@ class Form:
         return path if _LOCAL_PATH.fullmatch(path) else "/"
 
 
-def _advice(error: ErrorDetails) -> str:
-    match error["type"]:
-        case "value_error":
-            rule = error["msg"].removeprefix("Value error, ")
-        case "string_too_long":
-            rule = f"must be {error['ctx']['max_length']:,} characters at most"
-        case "missing" | "string_too_short":
-            rule = "must not be empty"
-        case _:
-            rule = "must be one of the choices"
-    return f"This {rule}."
+def _message(error: ErrorDetails) -> Message:
+    if text := FIELD_ERRORS.get(error["type"]):
+        return Message(text, error.get("ctx", {}))
+    return Message(N_("This must be one of the choices."))

@@ -1,23 +1,28 @@
-"""English and Bengali: words, digits, money and dates.
+"""English and Bengali: messages, errors, money and dates.
 
-A translation is looked up by its English text. Babel takes tens of microseconds for one amount,
-and a page has dozens, so amounts and dates are remembered.
+`locales/` has two gettext catalogs for a language. `messages.po` translates the gateway's own
+English. `refusals.po` translates refusals by their cause, so a service may reword its message.
+A cause carries no details, so a translated refusal does not name the product or coupon.
 """
 
-import re
-import tomllib
+from collections.abc import Mapping
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
 from functools import lru_cache, partial
-from pathlib import Path
 from typing import NamedTuple
 
 from babel import dates, numbers
 
+from shop_chassis import i18n
+from shop_gateway import fields
+
 DHAKA = timezone(timedelta(hours=6), "Asia/Dhaka")  # it has no summer time
-_TRANSLATIONS = Path(__file__).parent / "translations"
-_NUMBER = re.compile(r"[\d,.]+")
-_TAKA = "৳#,##,##0.00"  # grouped in lakhs and crores
+# What a translation in refusals.po may quote.
+LIMITS = {
+    "most_lines": fields.MOST_LINES,
+    "most_units": fields.MOST_UNITS,
+    "most_kib": fields.BODY_BYTES // 1024,
+}
 
 
 class Currency(NamedTuple):
@@ -25,32 +30,30 @@ class Currency(NamedTuple):
     rate_minor: int  # what one unit costs in paisa
 
 
+class Message(NamedTuple):
+    """An English text that is translated when it is shown, and the numbers for its placeholders."""
+
+    text: str
+    numbers: Mapping[str, float] = {}
+
+
 class Language:
-    def __init__(self, code: str, digits: str, time_format: str) -> None:
+    def __init__(self, code: str, time_format: str) -> None:
         self.code = code
-        self.phrases: dict[str, str] = {}
-        for file in (_TRANSLATIONS / code).glob("*.toml"):
-            self.phrases |= tomllib.loads(file.read_text("utf-8"))
-        self._digits = str.maketrans("0123456789", digits)
-        self.money = lru_cache(4096)(self._money)
-        self.day = lru_cache(1024)(partial(self._date, pattern="d MMMM y"))
-        self.moment = lru_cache(1024)(partial(self._date, pattern=f"d MMMM y, {time_format}"))
-        self.number = lru_cache(1024)(self._number)
+        self.messages = i18n.translations("shop_gateway", code)
+        self._refusals = i18n.translations("shop_gateway", code, "refusals")
+        self.date = lru_cache(1024)(partial(self._format_time, "d MMMM y"))
+        self.datetime = lru_cache(1024)(partial(self._format_time, f"d MMMM y, {time_format}"))
 
-    def say(self, english: str, **parts: object) -> str:
-        text = self.phrases.get(english, english)
-        return text.format_map(parts) if parts else text
+    def translate(self, message: Message) -> str:
+        return self._fill(self.messages.gettext(message.text), message.numbers)
 
-    def retell(self, message: str) -> str:
-        """Translate a finished English message, such as a service's refusal, by its pattern."""
-        for english, translated in self.phrases.items():
-            if "{" in english and (found := _pattern(english).fullmatch(message)):
-                parts = {
-                    name: part.translate(self._digits) if _NUMBER.fullmatch(part) else part
-                    for name, part in found.groupdict().items()
-                }
-                return translated.format_map(parts)
-        return self.say(message)
+    def explain(self, cause: str, english: str) -> str:
+        """Why a request failed. A cause with no translation keeps its English message."""
+        if cause == "unavailable":  # its message is one of those in retry_advice.py
+            return self.messages.gettext(english)
+        translated = self._refusals.gettext(cause)
+        return english if translated == cause else self._fill(translated, LIMITS)
 
     def pick(self, english: str, bengali: str) -> str:
         """One of a product's two texts. The Bengali one may be missing."""
@@ -59,28 +62,26 @@ class Language:
     def currency_name(self, code: str) -> str:
         return numbers.get_currency_name(code, locale=self.code)
 
-    def _money(self, minor: int, currency: Currency | None = None) -> str:
-        """Paisa, as taka or as their worth in another currency."""
-        if currency:
-            worth = Decimal(minor) / currency.rate_minor
-            text = numbers.format_currency(worth, currency.code, "¤#,##0.00", self.code)
-        else:
-            text = numbers.format_decimal(Decimal(minor) / 100, _TAKA, self.code)
-        return text.translate(self._digits)
+    def money(self, paisa: int, currency: Currency | None = None) -> str:
+        """As taka, or converted to another currency."""
+        if currency is None:
+            return i18n.format_money(paisa, "BDT", self.code)
+        scaled = Decimal(paisa).scaleb(numbers.get_currency_precision(currency.code))
+        return i18n.format_money(round(scaled / currency.rate_minor), currency.code, self.code)
 
-    def _number(self, value: float, pattern: str = "#,##,##0") -> str:
-        return numbers.format_decimal(value, pattern, self.code).translate(self._digits)
+    def number(self, value: float, pattern: str = "#,##,##0") -> str:
+        return i18n.format_number(value, self.code, pattern)
 
-    def _date(self, milliseconds: int, pattern: str) -> str:
+    def _fill(self, text: str, values: Mapping[str, float]) -> str:
+        return text % {name: i18n.format_number(each, self.code) for name, each in values.items()}
+
+    def _format_time(self, pattern: str, milliseconds: int) -> str:
         when = datetime.fromtimestamp(milliseconds / 1000, DHAKA)
-        return dates.format_datetime(when, pattern, locale=self.code).translate(self._digits)
+        return i18n.localize_digits(
+            dates.format_datetime(when, pattern, locale=self.code), self.code
+        )
 
 
-@lru_cache(None)
-def _pattern(english: str) -> re.Pattern[str]:
-    return re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>\\S+)", re.escape(english)))
-
-
-ENGLISH = Language("en", "0123456789", "h:mm a")
-BENGALI = Language("bn", "০১২৩৪৫৬৭৮৯", "B h:mm")
+ENGLISH = Language("en", "h:mm a")
+BENGALI = Language("bn", "B h:mm")
 LANGUAGES = {each.code: each for each in (ENGLISH, BENGALI)}

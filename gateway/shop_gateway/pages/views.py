@@ -1,9 +1,10 @@
 """Templates, and their filters.
 
-Each language has its own Jinja environment. Jinja applies a filter to a constant when it compiles
-a template, so `"Cart"|t` and `"shop.css"|static` cost nothing when a page is rendered.
+Each language has its own Jinja environment, with the i18n extension's `_` and `ngettext`. These
+escape the values of their placeholders.
 """
 
+import re
 import zlib
 from collections.abc import Callable, Hashable, Iterable, MutableMapping
 from functools import lru_cache, partial
@@ -32,6 +33,7 @@ BUSIEST = (
     "parts/card.html",
     "error.html",
 )
+_CONSTANT_MESSAGE = re.compile(r'\b_\("([^"%\\]+)"\)')
 
 
 class View:
@@ -95,6 +97,22 @@ def _stock_level(units: int | None) -> int | None:
     return units and min(units, LOW_STOCK_BELOW)
 
 
+class _TranslatingLoader(FileSystemLoader):
+    """Translates `_("text without placeholders")` once, as a template is loaded.
+
+    Left to the i18n extension, those calls add FIG to the CPU time of a product page.
+    """
+
+    def __init__(self, language: Language) -> None:
+        super().__init__(FOLDER)
+        self._gettext = language.messages.gettext
+
+    def get_source(self, environment: Environment, template: str) -> tuple[str, str, Any]:
+        source, path, up_to_date = super().get_source(environment, template)
+        source = _CONSTANT_MESSAGE.sub(lambda call: repr(self._gettext(call[1])), source)
+        return source, path, up_to_date
+
+
 class _Environment(Environment):
     def make_globals(self, d: MutableMapping[str, Any] | None) -> MutableMapping[str, Any]:
         return self.globals  # Jinja's own is a ChainMap, which each render would copy slowly
@@ -107,26 +125,28 @@ def _icon(name: str) -> Markup:
 
 def _environment(language: Language) -> Environment:
     environment = _Environment(
-        loader=FileSystemLoader(FOLDER),
+        loader=_TranslatingLoader(language),
+        extensions=["jinja2.ext.i18n"],
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals = {
+    environment.install_gettext_translations(language.messages, newstyle=True)  # type: ignore[attr-defined]
+    environment.globals |= {
+        "explain": language.explain,
         "Form": Form,
         "LOW_STOCK_BELOW": LOW_STOCK_BELOW,
         "MOST_UNITS": fields.MOST_UNITS,
     }
     environment.filters |= {
-        "t": language.say,
-        "retold": language.retell,
+        "translate": language.translate,
         "or_bn": language.pick,
         "money": language.money,
         "number": language.number,
-        "date": language.day,
-        "datetime": language.moment,
+        "date": language.date,
+        "datetime": language.datetime,
         "currency_name": language.currency_name,
         "static": assets.URLS.__getitem__,
         "picture": assets.picture,

@@ -12,14 +12,20 @@ from secrets import token_hex
 
 import orjson
 
+from shop_chassis.i18n import N_
 from shop_gateway.pages.forms import Form
+from shop_gateway.pages.language import Message
 from shop_gateway.pages.request import PageRequest
 
-SAVED = "This was saved."
-NOT_SAVED = "This was not saved."
-UNKNOWN = "This may or may not have been saved. Save again to be sure."
-CHANGED = "This was not saved, since it has been changed meanwhile. Save again to replace that."
-RESET = "Your earlier save may have gone through. This is the present value: change it if need be."
+SAVED = Message(N_("This was saved."))
+NOT_SAVED = Message(N_("This was not saved."))
+UNKNOWN = Message(N_("This may or may not have been saved. Save again to be sure."))
+CHANGED = Message(
+    N_("This was not saved, since it has been changed meanwhile. Save again to replace that.")
+)
+RESET = Message(
+    N_("Your earlier save may have gone through. This is the present value: change it if need be.")
+)
 
 
 def new_form_id() -> str:

@@ -15,7 +15,15 @@ from shop_gateway.facade.products import Entry, Offer
 from shop_gateway.facade.shop import Shop
 from shop_gateway.pages import assets
 from shop_gateway.pages.browse import Filters
-from shop_gateway.pages.forms import INVALID_INPUT, Form, FromText, OrBlank, Price, taka_input
+from shop_gateway.pages.forms import (
+    EMPTY,
+    INVALID_INPUT,
+    Form,
+    FromText,
+    OrBlank,
+    Price,
+    taka_input,
+)
 from shop_gateway.pages.request import PageRequest
 from shop_gateway.pages.responses import redirect
 from shop_gateway.pages.site import Access, Site
@@ -159,8 +167,8 @@ def _expected(form: Form, names: Collection[str]) -> Expected:
 def _check_category(form: Form, edit: Edit, *, renaming: bool = False) -> None:
     """Refuse what the catalog would leave unsaved."""
     if edit.category_bn and not edit.category:
-        form.errors["category"] = "This must not be empty."
+        form.errors["category"] = EMPTY
     elif renaming and edit.category_bn == "":
-        form.errors["category_bn"] = "This must not be empty."
+        form.errors["category_bn"] = EMPTY
     if form.errors:
         raise Invalid("invalid-input", INVALID_INPUT)
