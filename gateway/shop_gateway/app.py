@@ -3,6 +3,7 @@
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import Receive, Scope, Send
 
 from shop_chassis.admission import OVERLOADED, Lane
@@ -28,13 +29,19 @@ class Application:
     def __init__(self, shop: Shop, cookies: Cookies) -> None:
         self._api = _json_api(shop)
         self._pages = pages.storefront(shop, cookies)
+        self._forms = RequestBodyLimitMiddleware(self._pages, BODY_BYTES)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        # Starlette's own limit would answer these in plain text.
         for name, value in scope["headers"]:
             if name == b"content-length" and int(value) > BODY_BYTES:
                 return await self._error_response(scope, problems.TOO_LARGE)(scope, receive, send)
-        app = self._api if scope["path"].startswith(_API) else self._pages
-        await app(scope, receive, send)
+        if scope["path"].startswith(_API):
+            await self._api(scope, receive, send)
+        elif scope["method"] == "POST":
+            await self._forms(scope, receive, send)
+        else:
+            await self._pages(scope, receive, send)
 
     async def refuse(self, scope: Scope, receive: Receive, send: Send, error: Unavailable) -> None:
         problem, overloaded = problems.of(error), error.reason == OVERLOADED

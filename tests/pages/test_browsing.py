@@ -80,7 +80,8 @@ def test_static_files_are_cached_for_good_under_their_hash_only(visitor):
         assert "immutable" in visitor.get(url).headers["cache-control"]
     other_version = visitor.get("/static/shop.0123456789.css")
     assert (other_version.status_code, other_version.headers["cache-control"]) == (200, "no-store")
-    assert visitor.get("/static/%2e%2e/app.py").status_code == 404
+    for path in "%2e%2e/app.py", "pictures", "%00.css", "":
+        assert visitor.get(f"/static/{path}").status_code == 404
 
 
 @pytest.mark.parametrize(
@@ -114,6 +115,8 @@ def test_bengali_has_its_own_words_digits_and_messages(visitor, staff):
     assert "সোনার হার" in text
     assert "৳১২,৩৪,৫৬৭.৫০" in text
     assert "১ থেকে ১,০০০-এর মধ্যে একটি পূর্ণ সংখ্যা দিন।" in visitor.add(sku, "0").text
+    unknown = visitor.submit(visitor.add(sku), "/cart/coupon", coupon="NOPE")
+    assert "এই নামে কোনো কুপন নেই।" in unknown.text
 
 
 def test_the_browsers_language_counts_until_one_is_chosen(visitor):

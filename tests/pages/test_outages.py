@@ -13,13 +13,13 @@ from tests.clients import eventually
 
 @pytest.fixture
 def fail(stack, visitor):
-    def inject(*targets):
+    def fail_calls_to(*targets):
         for target in targets:
             fault = Fault(target=target, error=True, caller="gateway", since=time.time())
             stack.control.switches.add_fault(fault)
         inject(stack, fault)
 
-    yield inject
+    yield fail_calls_to
     stack.instances.heal()
     # Each gateway's breakers close only after a few calls have succeeded.
     paths = ["/products/UMBRELLA", "/checkout", "/orders"] * 12

@@ -1,5 +1,6 @@
 import httpx
 import pytest
+from starlette.responses import Response
 
 from shop_gateway.pages.cookies import Cookies
 from tests.clients import PASSWORD, eventually
@@ -69,7 +70,7 @@ def test_signing_in_returns_to_the_page_and_signing_out_ends_the_session(visitor
 def test_cookies_and_headers_are_the_safe_ones(visitor):
     form = (product := visitor.open(f"/products/{HILSA}")).forms[action := f"/cart/add/{HILSA}"]
     added = visitor.post(action, data=form, follow_redirects=False)
-    assert "HttpOnly; SameSite=Lax" in added.headers["set-cookie"]
+    assert {"HttpOnly", "SameSite=lax"} <= set(added.headers["set-cookie"].split("; "))
     assert product.headers["cache-control"] == "private, no-cache"
     for page in visitor.open("/"), visitor.open("/cart"), visitor.open("/nowhere"):
         assert page.headers["cache-control"] == "no-store"
@@ -80,9 +81,14 @@ def test_cookies_and_headers_are_the_safe_ones(visitor):
 def test_each_stack_has_its_own_cookies_and_https_makes_them_secure():
     mine, other = Cookies("http://localhost:1", "a key"), Cookies("http://localhost:2", "another")
     assert mine.session != other.session
-    assert b"Secure" not in mine.header(mine.session, "token")[1]
-    secure = Cookies("https://shop.example", "a key")
-    assert secure.header(secure.session, "token")[1].endswith(b"; Secure")
+    for cookies, secure in (mine, False), (Cookies("https://shop.example", "a key"), True):
+        cookies.set(response := Response(), cookies.session, "token")
+        cookies.set_csrf(response, "token")
+        session, csrf = (
+            set(each.split("; ")[1:]) for each in response.headers.getlist("set-cookie")
+        )
+        assert session == csrf
+        assert ("Secure" in session) == secure
 
 
 def test_nobody_reads_or_changes_anothers_order(visitor, stranger):
@@ -128,7 +134,15 @@ def test_too_much_input_is_refused_with_a_page(visitor):
     assert too_long.status == 413
     assert "256 KiB at most" in too_long.text
     assert visitor.post("/sign-in", content=iter([megabyte[:270_000]])).status_code == 413
-    assert "100 fields at most" in Page(visitor.post("/sign-in", content=b"a=1&" * 200)).text
+    assert "100 fields at most" in Page(visitor.post("/sign-in", data={"a": ["1"] * 200})).text
+
+
+def test_a_form_with_a_file_or_broken_parts_is_refused_with_a_page(visitor):
+    with_file = visitor.post("/sign-in", files={"email": b"x"})
+    headers = {"content-type": "multipart/form-data; boundary=b"}
+    broken = visitor.post("/sign-in", content=b"no part", headers=headers)
+    for page in map(Page, (with_file, broken)):
+        assert (page.status, "cannot be read" in page.text) == (422, True)
 
 
 def test_odd_cookies_are_as_good_as_none(visitor, stack):

@@ -20,6 +20,7 @@ GATEWAY = ROOT / "gateway" / "shop_gateway"
 NEVER_ON_A_PAGE = {
     *("missing-key", "malformed-body", "key-reused", "key-fenced", "duplicate-sku"),
     *("caller-not-allowed", "malformed", "unknown-reset", "bad-address", "mail-refused"),
+    "no-token",
     *("bad-lines", "bad-page-size", "bad-price", "bad-quantity", "bad-rating", "bad-review"),
     *("bad-sort", "bad-stock", "too-many-products"),
 }

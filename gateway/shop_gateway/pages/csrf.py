@@ -7,7 +7,8 @@ on another port of this host could plant that cookie, so the request's origin is
 import hmac
 import re
 import secrets
-from collections.abc import Mapping
+
+from starlette.datastructures import Headers
 
 from shop_chassis.errors import Denied
 
@@ -19,13 +20,13 @@ def token(cookie: str) -> str:
     return cookie if _TOKEN.fullmatch(cookie) else secrets.token_hex(16)
 
 
-def check(headers: Mapping[bytes, bytes], expected: str, given: str) -> None:
+def check(headers: Headers, expected: str, given: str) -> None:
     if not (_same_origin(headers) and hmac.compare_digest(expected.encode(), given.encode())):
         raise Denied("forged-form", "That form is too old, or not ours. Reload it and try again.")
 
 
-def _same_origin(headers: Mapping[bytes, bytes]) -> bool:
-    if site := headers.get(b"sec-fetch-site"):
-        return site in (b"same-origin", b"none")
-    origin = headers.get(b"origin")
-    return origin is None or origin.partition(b"://")[2] == headers.get(b"host")
+def _same_origin(headers: Headers) -> bool:
+    if site := headers.get("sec-fetch-site"):
+        return site in ("same-origin", "none")
+    origin = headers.get("origin")
+    return origin is None or origin.partition("://")[2] == headers.get("host")

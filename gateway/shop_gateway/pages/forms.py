@@ -1,4 +1,4 @@
-"""What was typed into a form, what it means, and what was wrong with it.
+"""A form's or a query string's fields, their validation, and their errors.
 
 The limits are those of fields.py. A form holds only text, so numbers are read here first: in
 any script's digits, with spaces around them and commas in them.
@@ -7,12 +7,11 @@ any script's digits, with spaces around them and commas in them.
 import re
 from decimal import Decimal
 from typing import Annotated, TypeVar
-from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 from pydantic_core import ErrorDetails, PydanticCustomError
-from starlette.exceptions import HTTPException
-from starlette.types import Receive
+from starlette.formparsers import MultiPartException
+from starlette.requests import Request
 
 from shop_chassis.errors import Invalid
 from shop_chassis.i18n import N_
@@ -76,33 +75,22 @@ Price = Annotated[int, _paisa(1)]
 
 
 class Form:
-    def __init__(self, encoded: bytes = b"") -> None:
-        self.data: dict[str, str] = {}
+    def __init__(self, data: dict[str, str] | None = None) -> None:
+        self.data = data or {}
         self.errors: dict[str, Message] = {}  # by field
-        self.notes: dict[str, Message] = {}  # by field, where all is well
+        self.notes: dict[str, Message] = {}  # by field, for those without an error
         self.current: dict[str, str] = {}  # what someone else has changed a field to
         self.problem: Problem | None = None  # why it is being shown again
-        if encoded:
-            text = encoded.decode(errors="replace")
-            try:
-                pairs = parse_qsl(text, keep_blank_values=True, max_num_fields=MOST_FIELDS)
-            except ValueError:
-                raise Invalid(
-                    "too-many-fields", f"A form has {MOST_FIELDS} fields at most."
-                ) from None
-            self.data = {name: value.replace("\r\n", "\n") for name, value in pairs}
 
     @classmethod
-    async def receive(cls, receive: Receive) -> "Form":
-        """Admission has waited for the body, so half a form never gets here."""
-        body, more = bytearray(), True
-        while more:
-            message = await receive()
-            body += message.get("body", b"")
-            more = message.get("more_body", False)
-            if len(body) > fields.BODY_BYTES:
-                raise HTTPException(413)
-        return cls(bytes(body))
+    async def from_body(cls, request: Request) -> "Form":
+        await request.body()  # so that the size limit holds for any content type
+        try:
+            posted = await request.form(max_files=0, max_fields=MOST_FIELDS)
+        except MultiPartException:
+            message = f"That form cannot be read. A form has {MOST_FIELDS} fields at most."
+            raise Invalid("unreadable-form", message) from None
+        return cls({name: str(value).replace("\r\n", "\n") for name, value in posted.items()})
 
     def value(self, name: str, otherwise: object = "") -> str:
         return self.data.get(name, str(otherwise))

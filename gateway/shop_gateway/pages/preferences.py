@@ -29,7 +29,7 @@ def add_pages(site: Site, shop: Shop) -> None:
     async def prefer(request: PageRequest) -> Response:
         chosen = request.form.read(Preferences)
         if chosen.language:
-            request.prefer_language(chosen.language)
+            request.set_language(chosen.language)
         if chosen.currency:
-            request.prefer_currency("" if chosen.currency == "BDT" else chosen.currency)
+            request.set_currency("" if chosen.currency == "BDT" else chosen.currency)
         return redirect(request.form.local_path("next"))

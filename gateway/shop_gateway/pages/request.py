@@ -2,8 +2,7 @@
 
 from urllib.parse import quote, urlencode
 
-from starlette.requests import cookie_parser
-from starlette.types import Scope
+from starlette.requests import Request
 
 from shop.order.v1.order_pb2 import Order
 from shop_chassis.errors import Denied
@@ -15,34 +14,31 @@ from shop_gateway.pages.language import BENGALI, ENGLISH, LANGUAGES, Currency
 
 
 class PageRequest:
-    def __init__(self, scope: Scope, names: Cookies) -> None:
-        self.scope = scope
-        self.headers: dict[bytes, bytes] = dict(scope["headers"])
+    def __init__(self, http: Request, names: Cookies) -> None:
+        self.scope = scope = http.scope
         self.path: str = scope["path"]  # after a failed POST, that of the page with the form
-        self.path_params: dict[str, str] = {}  # from the path
-        self.query = Form()
+        self.path_params: dict[str, str] = {}
+        self.query = Form(dict(http.query_params) if scope["query_string"] else None)
         self.form = Form()
         self.degraded: set[str] = set()  # the services that the page had to do without
-        self.set_cookies: list[tuple[bytes, bytes]] = []
+        self.new_cookies: dict[str, str] = {}
         self._names = names
 
-        jar = self.headers.get(b"cookie")
-        cookies = cookie_parser(jar.decode("latin-1")) if jar else {}
+        cookies = http.cookies
         self.token = cookies.get(names.session, "")
         self.session: Session | None = None
-        self.authenticated = not self.token  # False while Redis has not said whose the token is
+        self.authenticated = not self.token  # False until the token has been looked up
         self.cart_units = 0
         self.already_ordered: Order | None = None  # why a checkout's form was not used
 
-        prefers_bengali = self.headers.get(b"accept-language", b"").startswith(b"bn")
+        prefers_bengali = http.headers.get("accept-language", "").startswith("bn")
         chosen = LANGUAGES.get(cookies.get(names.language, ""))
         self.language = chosen or (BENGALI if prefers_bengali else ENGLISH)
         self.currency_code = cookies.get(names.currency, "")  # empty for taka
         self.currency: Currency | None = None  # once its rate is known
 
         self.csrf = csrf.token(held := cookies.get(names.csrf, ""))
-        if self.csrf != held:
-            self.set_cookies.append(names.header(names.csrf, self.csrf))
+        self.csrf_is_new = self.csrf != held
 
     @property
     def customer(self) -> Session:
@@ -53,7 +49,7 @@ class PageRequest:
 
     @property
     def here(self) -> str:
-        """The address to come back to."""
+        """This page's URL, to come back to."""
         return quote(self.path) + self.query_suffix
 
     @property
@@ -69,11 +65,10 @@ class PageRequest:
 
     def set_session(self, session: Session | None) -> None:
         self.session, self.authenticated = session, True
-        token = session.token if session else ""
-        self.set_cookies.append(self._names.header(self._names.session, token))
+        self.new_cookies[self._names.session] = session.token if session else ""
 
-    def prefer_language(self, code: str) -> None:
-        self.set_cookies.append(self._names.header(self._names.language, code))
+    def set_language(self, code: str) -> None:
+        self.new_cookies[self._names.language] = code
 
-    def prefer_currency(self, code: str) -> None:
-        self.set_cookies.append(self._names.header(self._names.currency, code))
+    def set_currency(self, code: str) -> None:
+        self.new_cookies[self._names.currency] = code

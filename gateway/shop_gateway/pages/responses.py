@@ -4,6 +4,7 @@ from urllib.parse import urlencode
 
 from starlette.responses import Response
 
+from shop_gateway.pages.cookies import Cookies
 from shop_gateway.pages.request import PageRequest
 from shop_gateway.pages.views import View
 from shop_gateway.problems import Problem
@@ -47,14 +48,17 @@ def note_problem(request: PageRequest, problem: Problem) -> None:
         request.degraded.add(dependency)
 
 
-def finish(request: PageRequest, response: Response, *, public: bool, secure: bool) -> Response:
+def finish(request: PageRequest, response: Response, cookies: Cookies, *, public: bool) -> Response:
     # Even a public page holds this browser's CSRF token, so no shared cache may keep it.
     anonymous = public and not request.token and response.status_code == 200
     headers = response.raw_headers
     headers.append((b"cache-control", b"private, no-cache" if anonymous else b"no-store"))
     headers += _SECURITY_HEADERS
-    headers += request.set_cookies
-    if secure:
+    if request.csrf_is_new:
+        cookies.set_csrf(response, request.csrf)
+    for name, value in request.new_cookies.items():
+        cookies.set(response, name, value)
+    if cookies.secure:
         headers.append(_HSTS)
     if request.degraded:
         headers.append((b"x-degraded", ",".join(sorted(request.degraded)).encode()))

@@ -13,6 +13,7 @@ from enum import Enum, auto
 from typing import Any
 
 from starlette.exceptions import HTTPException
+from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import compile_path
 from starlette.types import Receive, Scope, Send
@@ -66,29 +67,27 @@ class Site:
         return self._decorator("POST", path, access, False, self._routes["GET"][at or path])
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope["path"].startswith(assets.PREFIX) and scope["method"] in ("GET", "HEAD"):
-            response = assets.serve(scope["path"]) or await self._respond(scope, receive)
-        else:
-            response = await self._respond(scope, receive)
+        response = await self._respond(Request(scope, receive))
         await response(scope, receive, send)
 
     def error_page(self, scope: Scope, problem: problems.Problem) -> Response:
         """Makes no call to a service, so it is cheap under overload."""
-        request = PageRequest(scope, self._cookies)
+        request = PageRequest(Request(scope), self._cookies)
         with suppress(HTTPException):
             self._find(request)  # so that "try again" leads to a page, even after a POST
         response = responses.failure(request, problem)
-        return responses.finish(request, response, public=False, secure=self._cookies.secure)
+        return responses.finish(request, response, self._cookies, public=False)
 
-    async def _respond(self, scope: Scope, receive: Receive) -> Response:
-        request, public = PageRequest(scope, self._cookies), False
+    async def _respond(self, http: Request) -> Response:
+        request, public = PageRequest(http, self._cookies), False
         try:
-            route = scope["route"] = self._find(request)
+            if request.path.startswith(assets.PREFIX) and http.method in ("GET", "HEAD"):
+                return assets.serve(request.path)
+            route = http.scope["route"] = self._find(request)
             public = route.access is Access.PUBLIC
-            request.query = Form(scope["query_string"])
             if route.form_at:
-                request.form = await Form.receive(receive)
-                csrf.check(request.headers, request.csrf, request.form.value("csrf"))
+                request.form = await Form.from_body(http)
+                csrf.check(http.headers, request.csrf, request.form.value("csrf"))
                 response = await self._submit(route, route.form_at, request)
             else:
                 response = await self._show(route, request)
@@ -96,7 +95,7 @@ class Site:
             if (problem := problems.of(error)).status == 500:
                 log.exception("a page failed")
             response = responses.failure(request, problem)
-        return responses.finish(request, response, public=public, secure=self._cookies.secure)
+        return responses.finish(request, response, self._cookies, public=public)
 
     async def _show(self, route: Route, request: PageRequest) -> Response:
         if route.access is not Access.PUBLIC:

@@ -44,7 +44,7 @@ def add_pages(site: Site, shop: Shop) -> None:
         forms = {edited: request.form} if edited else {}
         for coupon in page.coupons if page else ():
             editing.refresh(forms.setdefault(coupon.code, Form()), _values(coupon))
-        new = request.form if request.form.data and not edited else Form(b"active=on")
+        new = request.form if request.form.data and not edited else Form({"active": "on"})
         editing.refresh(new, {})
         return View("staff/coupons.html", page=page, forms=forms, new=new, edited=edited)
 
