@@ -87,7 +87,7 @@ def _card(language: Language, *shown: Any) -> str:
     return ENVIRONMENTS[language].get_template("parts/card.html").render(card=Card(*shown))
 
 
-@lru_cache(256)
+@lru_cache(512)
 def _cached(macro: Callable[..., Markup], *arguments: Hashable) -> Markup:
     """For a macro that depends only on its arguments. It saves a third of a listing's time."""
     return macro(*arguments)
