@@ -2,7 +2,7 @@
 
 The standard library encodes the subject and the body, and only the header lines are joined here.
 Prefer `email.message.EmailMessage` unless volume matters: it takes 1.0 ms of CPU for one of these
-e-mails, and `MIMEText` 0.24 ms, where the whole delivery takes 0.9 ms.
+e-mails, and `MIMEText` 0.24 ms, where the whole delivery takes 1.3 ms.
 """
 
 from email.charset import Charset
