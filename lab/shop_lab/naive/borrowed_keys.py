@@ -1,4 +1,4 @@
-"""The monolith, on a stack that was not set up for it: it reads the originals of all secrets."""
+"""The monolith, for a stack that was set up as separate services, so it reads every secret."""
 
 from pathlib import Path
 

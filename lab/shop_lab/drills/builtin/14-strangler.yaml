@@ -3,9 +3,9 @@ explanation: >
   The monolith takes every request. A new review service starts beside it, and the facade sends it
   a share of the calls. At first it has a bug, and fails every one.
 
-  Moved all at once, the retry budget runs out and shoppers see the errors. Moved at 10%, the failures
-  fit in the budget, and each retry is answered inside the monolith. With the bug fixed, the share
-  goes to 50%, to 100% and back to 0. Each side counts the calls that it served.
+  Moved all at once, the retry budget runs out and shoppers see the errors. Moved at 10%, the
+  failures fit in the budget, and each retry is answered inside the monolith. With the bug fixed,
+  the share goes to 50%, to 100% and back to 0. Each side counts the calls that it served.
 code:
   - ops/shop_ops/monolith/facade.py
 
