@@ -9,7 +9,8 @@ HOST_ONLY := locust psutil py-rattler rich supervisor typer
 CONTRACTS := $(wildcard proto/shop/*/*/*.proto)
 
 .PHONY: up down status load surge drills bench bench-wide soak test chaos test-compose test-kubernetes
-.PHONY: test-long test-faults test-upgrade test-monolith contracts openapi lint format proto lock moved
+.PHONY: test-long test-faults test-upgrade test-monolith contracts openapi lint format proto lock
+.PHONY: translations moved
 
 up: .venv/installed ## Install what is needed, start the shop and print its URLs
 	@$(BIN)/shop up
@@ -83,6 +84,13 @@ format: .venv/installed-dev
 proto: .venv/installed-dev ## Generate the Python code of the contracts
 	PATH="$(BIN):$$PATH" $(BIN)/python -m grpc_tools.protoc -I proto \
 		--python_out=proto --mypy_out=quiet:proto $(CONTRACTS)
+
+translations: .venv/installed-dev ## Add new texts to the catalogs of the pages and the e-mails
+	for package in gateway/shop_gateway services/notification/shop_notification; do \
+		$(BIN)/pybabel -q extract -F gateway/babel.cfg --no-location -o .venv/messages.pot $$package && \
+		$(BIN)/pybabel -q update -i .venv/messages.pot -d $$package/locales --no-wrap \
+			--ignore-obsolete --ignore-pot-creation-date --no-fuzzy-matching || exit; \
+	done
 
 lock: .venv/created
 	$(BIN)/uv pip compile -q --universal --python-version 3.11 --no-header pyproject.toml \

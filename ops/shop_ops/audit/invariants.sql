@@ -119,7 +119,7 @@ SELECT format('order %s has %s "%s" messages, not %s', order_id, sum(made), kind
 FROM tally GROUP BY order_id, kind HAVING sum(made) NOT BETWEEN sum(due - waived) AND sum(due);
 
 -- check: each e-mail was sent, or is still being tried
--- One that is given up is a dead letter. The postman gives an address a day.
+-- One that is given up is a dead letter. The mailer gives an address a day.
 SELECT format('the "%s" e-mail of order %s was never sent', kind, order_id)
 FROM notification.messages m
 WHERE sent_at IS NULL
