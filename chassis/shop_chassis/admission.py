@@ -60,7 +60,7 @@ class Admission:
         lane_of: Callable[[Scope], Lane] = lambda _: Lane.ORDINARY,
         refuse: Refuse = _refuse_in_plain_text,
         starts_traces: bool = True,
-        most_body_bytes: int = 64 * 1024,
+        max_body_bytes: int = 64 * 1024,
     ) -> None:
         self._app = app
         self._service = service
@@ -69,7 +69,7 @@ class Admission:
         self._lane_of = lane_of
         self._refuse = refuse
         self._starts_traces = starts_traces
-        self._most_body_bytes = most_body_bytes
+        self._most_body_bytes = max_body_bytes
         self._adaptive_limit = AdaptiveConcurrencyLimit()
         self._slots = {lane: Bulkhead() for lane in Lane}
         for lane, slots in self._slots.items():

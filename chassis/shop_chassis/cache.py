@@ -82,7 +82,7 @@ class Cache(Generic[K, V]):
             found |= await self._fetch(missing)
         return [found[key] for key in keys]
 
-    def forget(self, key: K) -> None:
+    def invalidate(self, key: K) -> None:
         """Invalidate a key that this process has just changed. It remains the last known value."""
         self._in_flight.pop(key, None)
         if entry := self._entries.get(key):

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from shop_chassis.protocol import Identity
 from shop_chassis.settings import ConfigurationError
-from shop_chassis.telemetry.logs import log, warn_seldom
+from shop_chassis.telemetry.logs import log, warn_rate_limited
 
 WARN_WITHIN = 14 * 86400  # seconds; renewal is due long before
 
@@ -43,10 +43,12 @@ class Certificate:
                     self.identity = found
                     log.info("loaded a new certificate", file=file)
         except OSError as error:  # includes ssl.SSLError
-            warn_seldom("the certificate cannot be used", file, error=str(error))
+            warn_rate_limited("the certificate cannot be used", file, error=str(error))
         if self.valid and self._expires_at - time.time() < WARN_WITHIN:
             ends = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(self._expires_at))
-            warn_seldom("the certificate is near its end", file, every=3600, error=f"ends {ends}")
+            warn_rate_limited(
+                "the certificate is near its end", file, every=3600, error=f"ends {ends}"
+            )
 
     def _read(self) -> Identity:
         return Identity(*(file.read_bytes() for file in self._files))

@@ -25,7 +25,7 @@ from shop_chassis import deadline
 from shop_chassis.errors import ConstraintViolated, Invalid, Unavailable, describe
 from shop_chassis.faults import Faults
 from shop_chassis.telemetry import metrics, tracing
-from shop_chassis.telemetry.logs import warn_seldom
+from shop_chassis.telemetry.logs import warn_rate_limited
 
 BUSY_LIMIT = 3.0  # seconds until the watchdog closes a busy connection
 
@@ -137,7 +137,7 @@ class Database:
             raise ConstraintViolated(f"{name}: {describe(error)}") from None
         except _OUTAGES as error:
             reason = f"{describe(error)} ({self._address}, after {monotonic() - started:.1f} s)"
-            warn_seldom("call failed", "postgres", error=reason)
+            warn_rate_limited("call failed", "postgres", error=reason)
             raise Unavailable("postgres", reason, local=True) from error
         except Unavailable as error:
             error.local |= error.dependency == "postgres" and error.retryable  # an injected fault

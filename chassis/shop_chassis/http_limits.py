@@ -14,7 +14,7 @@ IDLE_TIMEOUT = 120  # seconds; longer than any caller keeps an idle connection
 MAX_CONNECTIONS = 6_000
 RESERVED_FILES = 256  # for the listeners, and for the process's own calls
 # Limits on the requests that have only partly arrived: their number, and their total size.
-MOST_PARTIAL, MAX_PARTIAL_BYTES = 512, 16 * 2**20
+MAX_PARTIAL, MAX_PARTIAL_BYTES = 512, 16 * 2**20
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class ConnectionLimits:
         """Count more bytes of a request that is not yet whole."""
         self._partial[connection] = self._partial.get(connection, 0) + size
         self._partial_bytes += size
-        while len(self._partial) > MOST_PARTIAL or self._partial_bytes > MAX_PARTIAL_BYTES:
+        while len(self._partial) > MAX_PARTIAL or self._partial_bytes > MAX_PARTIAL_BYTES:
             self._drop(next(iter(self._partial)), OVERLOADED)
 
     def held_by(self, connection: Droppable) -> int:

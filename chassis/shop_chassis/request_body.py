@@ -8,17 +8,17 @@ from starlette.types import Message, Receive
 from shop_chassis.http_limits import READ_TIMEOUT
 
 
-async def buffered(headers: dict[bytes, bytes], receive: Receive, most_bytes: int) -> Receive:
+async def buffered(headers: dict[bytes, bytes], receive: Receive, max_bytes: int) -> Receive:
     """Returns a `receive` that has the body at hand. Raises TimeoutError or ClientDisconnect.
 
-    Reading stops past `most_bytes`, and the application then refuses the request as too large.
+    Reading stops past `max_bytes`, and the application then refuses the request as too large.
     """
     chunked = b"transfer-encoding" in headers
-    if not (chunked or 0 < int(headers.get(b"content-length", 0)) <= most_bytes):
+    if not (chunked or 0 < int(headers.get(b"content-length", 0)) <= max_bytes):
         return receive
     body, more = bytearray(), True
     async with asyncio.timeout(READ_TIMEOUT):
-        while more and len(body) <= most_bytes:
+        while more and len(body) <= max_bytes:
             message = await receive()
             if message["type"] == "http.disconnect":
                 raise ClientDisconnect

@@ -25,7 +25,7 @@ from shop_chassis.control import Control
 from shop_chassis.errors import Denied, InternalError, Invalid, Refused, Unavailable
 from shop_chassis.tasks import spawn
 from shop_chassis.telemetry import metrics, trace_context, tracing
-from shop_chassis.telemetry.logs import log, warn_seldom
+from shop_chassis.telemetry.logs import log, warn_rate_limited
 
 Context = grpc.aio.ServicerContext[bytes, bytes]
 Handler = Callable[[Any], Awaitable[Message]]
@@ -90,7 +90,7 @@ class Method:
                 cause := refusal.__cause__
             ):  # such as Postgres's reason, which the caller is not told
                 what = str(cause).partition(": ")[0]  # the rest quotes the value
-                warn_seldom("refused", self._route, error=f"{type(cause).__name__}: {what}")
+                warn_rate_limited("refused", self._route, error=f"{type(cause).__name__}: {what}")
             return refusal
         except Unavailable as error:
             return error

@@ -19,7 +19,7 @@ def wire(service: Service) -> None:
         caller="edge",
         lane_of=lane_of,
         refuse=app.refuse,
-        most_body_bytes=BODY_BYTES,
+        max_body_bytes=BODY_BYTES,
     )
 
 

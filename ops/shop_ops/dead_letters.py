@@ -31,7 +31,7 @@ Table = Literal["dead_letters", "discarded_letters"]
 
 
 @dataclass(frozen=True, slots=True)
-class Letter:
+class DeadLetter:
     consumer: str
     id: str
     producer: str
@@ -70,7 +70,7 @@ async def find(
     limit: int | None,
     event_id: UUID | None = None,
     table: Table = "dead_letters",
-) -> list[Letter]:
+) -> list[DeadLetter]:
     """The newest events first."""
     if not among:
         return []
@@ -85,12 +85,12 @@ async def find(
     rows = await connection.fetch(
         f"SELECT * FROM ({sql}) ORDER BY 2 DESC LIMIT $1", limit, event_id
     )
-    return [Letter(*row) for row in rows]
+    return [DeadLetter(*row) for row in rows]
 
 
 async def resolve(
-    connection: Connection, redis: Redis, action: Action, letters: list[Letter], wait: float = 5
-) -> dict[Letter, Outcome]:
+    connection: Connection, redis: Redis, action: Action, letters: list[DeadLetter], wait: float = 5
+) -> dict[DeadLetter, Outcome]:
     """Ask the consumers, and wait a while to learn what became of the letters."""
     for letter in letters:
         row = await connection.fetchrow(
@@ -112,8 +112,8 @@ async def resolve(
         await asyncio.sleep(0.1)
 
 
-async def _outcomes(connection: Connection, letters: list[Letter]) -> dict[Letter, Outcome]:
-    outcomes: dict[Letter, Outcome] = dict.fromkeys(letters, "applied")
+async def _outcomes(connection: Connection, letters: list[DeadLetter]) -> dict[DeadLetter, Outcome]:
+    outcomes: dict[DeadLetter, Outcome] = dict.fromkeys(letters, "applied")
     discarding = await consumers(connection, "discarded_letters")
     for consumer in {letter.consumer for letter in letters}:
         theirs = {letter.id: letter for letter in letters if letter.consumer == consumer}

@@ -1,10 +1,10 @@
 import pytest
 
-from tests.chaos.load import Crowd
+from tests.chaos.load import VerifyingShoppers
 
 
 @pytest.fixture
 async def shoppers(breakable):
-    shoppers = await Crowd(breakable).gather()
+    shoppers = await VerifyingShoppers(breakable).prepare()
     yield shoppers
     shoppers.client.close()

@@ -23,7 +23,7 @@ FINAL_STATE = {
 }
 
 
-class Crowd(Shoppers):
+class VerifyingShoppers(Shoppers):
     """Shoppers who send an unanswered checkout again, and sometimes cancel."""
 
     def __init__(self, stack, seed=0):
@@ -32,7 +32,7 @@ class Crowd(Shoppers):
         self.cancelled = {}  # order id -> the status of the request to cancel it
         self._verified = 0
 
-    async def gather(self, products=12):
+    async def prepare(self, products=12):
         """Open every page at each gateway, so that the cache can serve them in an outage."""
         await self.arrive(guests=100)
         self.skus, self.words = self.skus[:products], self.words[:4]
@@ -53,7 +53,7 @@ class Crowd(Shoppers):
             return reply
 
     @asynccontextmanager
-    async def doing(self, action, rate):
+    async def sending(self, action, rate):
         stop = asyncio.Event()
         running = asyncio.create_task(open_loop(action, self.recorder, rate, 3600, stop=stop))
         try:

@@ -73,7 +73,7 @@ async def test_a_crash_on_either_side_loses_nothing(
     with_coupon = partial(shoppers.checkout, coupon=coupon)
     load = shoppers.mix({shoppers.shopping(): 6, with_coupon: 3, shoppers.cancel: 2})
 
-    async with shoppers.doing(load, 80):
+    async with shoppers.sending(load, 80):
         for side in "before", "after":
             alive = pids(stack)[name]
             await inject(stack, name, crash_at=f"{side}:{step}")

@@ -38,7 +38,7 @@ def everything(shoppers):
 @pytest.mark.parametrize("part", ROLLED)
 async def test_a_roll_fails_no_request(breakable, shoppers, part):
     before = pids(breakable)
-    async with shoppers.doing(everything(shoppers), 100):
+    async with shoppers.sending(everything(shoppers), 100):
         await asyncio.to_thread(breakable.instances.roll, part)
         await asyncio.sleep(1)
     await shoppers.verify()
@@ -52,7 +52,7 @@ async def test_a_roll_fails_no_request(breakable, shoppers, part):
 async def test_killing_one_of_two_replicas_fails_no_read(breakable, shoppers, part):
     await asyncio.to_thread(breakable.instances.scale, part, 2)
     try:
-        async with shoppers.doing(shoppers.shopping(), 150):
+        async with shoppers.sending(shoppers.shopping(), 150):
             await asyncio.sleep(2)
             assert await metric(breakable, f"{part}-2", "shop_requests_total") > 0
             await asyncio.to_thread(breakable.instances.kill, f"{part}-1")
@@ -68,7 +68,7 @@ async def test_a_drained_replica_gets_no_calls_until_it_is_started(breakable, sh
     async def served():
         return await metric(breakable, "gateway-1", "shop_requests_total")
 
-    async with shoppers.doing(shoppers.shopping(), 100):
+    async with shoppers.sending(shoppers.shopping(), 100):
         await asyncio.to_thread(breakable.instances.drain, "gateway-1")
         await asyncio.sleep(1)
         drained = await served()
@@ -96,7 +96,7 @@ def pricing_rules(breakable, tmp_path):
 async def test_pricing_is_deployed_alone_and_rolled_back(breakable, pricing_rules, shoppers, staff):
     sku, original, before = staff.new_product(100_00), pricing_rules.read_text(), pids(breakable)
     totals = []
-    async with shoppers.doing(shoppers.shopping(), 100):
+    async with shoppers.sending(shoppers.shopping(), 100):
         for source in original.replace("VAT_PERCENT = 10", "VAT_PERCENT = 15"), original:
             pricing_rules.write_text(source)
             await asyncio.to_thread(breakable.instances.roll, "pricing")

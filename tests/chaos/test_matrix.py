@@ -58,7 +58,7 @@ async def test_the_shop_answers_as_its_table_says(breakable, shoppers, part, how
     stack, before = breakable, pids(breakable)
     load = shoppers.mix({shoppers.shopping(): 9, shoppers.product_json: 1})
     with Shopper(stack, **stack.staff()) as signed_in:
-        async with shoppers.doing(load, RATE):
+        async with shoppers.sending(load, RATE):
             await asyncio.sleep(0.5)
             if how == "slow":
                 await inject(stack, part, delay=5)

@@ -12,7 +12,7 @@ WINDOW = 5  # seconds
 
 
 async def test_pages_stay_quick_while_pricing_takes_five_seconds(breakable, shoppers):
-    async with shoppers.doing(shoppers.mix({shoppers.browsing(): 19, shoppers.checkout: 1}), 400):
+    async with shoppers.sending(shoppers.mix({shoppers.browsing(): 19, shoppers.checkout: 1}), 400):
         await inject(breakable, "pricing", delay=5)
         await asyncio.sleep(20)
     await asyncio.to_thread(breakable.instances.heal)
@@ -31,7 +31,7 @@ async def test_a_failing_service_is_not_buried_in_retries(breakable, shoppers, p
     async def calls():
         return await metric(breakable, part, "shop_requests_total")
 
-    async with shoppers.doing(shoppers.shopping(), 200):
+    async with shoppers.sending(shoppers.shopping(), 200):
         await asyncio.sleep(1)
         first, began = await calls(), monotonic()
         await asyncio.sleep(WINDOW)

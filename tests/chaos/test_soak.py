@@ -90,7 +90,7 @@ async def test_nothing_is_lost(breakable, two_workers, shoppers, outages, orders
         return sum(each.status not in (*UNKNOWN, 429) for each in shoppers.attempts)
 
     monkey, began = ChaosMonkey(breakable), monotonic()
-    async with shoppers.doing(load, 260 if outages > 20 else 150):
+    async with shoppers.sending(load, 260 if outages > 20 else 150):
         while monkey.done.total() < outages or acknowledged() < orders:
             await monkey.start_outage()
         await monkey.finish()

@@ -143,7 +143,7 @@ async def test_values_expire_when_their_source_stops_answering(source):
 
 
 async def test_a_load_that_began_before_a_change_was_heard_of_is_not_renewed(source):
-    source.cache.forget("tea")
+    source.cache.invalidate("tea")
     source.answering.clear()
     slow = asyncio.create_task(source.cache.get("tea"))
     while not source.loaded:

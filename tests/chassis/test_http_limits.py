@@ -173,7 +173,7 @@ async def test_endless_headers_are_refused(site, headers):
     assert await (await site.connect(get("/")[:-2] + headers)).status() == 431
 
 
-@pytest.mark.parametrize(("limit", "room"), [("MOST_PARTIAL", 3), ("MAX_PARTIAL_BYTES", 3500)])
+@pytest.mark.parametrize(("limit", "room"), [("MAX_PARTIAL", 3), ("MAX_PARTIAL_BYTES", 3500)])
 async def test_the_oldest_partial_request_makes_room(site, monkeypatch, limit, room):
     monkeypatch.setattr(http_limits, limit, room)
     oldest, *others = [await site.connect(post("/", b" " * 1000, 1001)) for _ in range(4)]

@@ -7,7 +7,7 @@ import httpx
 import pytest
 
 from shop_chassis import open_files
-from shop_chassis.http_limits import MOST_PARTIAL
+from shop_chassis.http_limits import MAX_PARTIAL
 from tests.pages.visitor import Visitor
 from tests.raw_http import Connection, post, unfinished
 
@@ -52,7 +52,7 @@ async def test_stalled_requests_stop_no_sale_and_are_ended(stack, staff, guest):
 
 async def test_past_the_cap_the_edge_refuses_at_once_and_hangs_up(stack, staff, guest):
     sku, surplus = staff.new_product(available=10_000), 200
-    room = MOST_PARTIAL * len(stack.instances.find("gateway"))
+    room = MAX_PARTIAL * len(stack.instances.find("gateway"))
     url = stack.url("shop")
     stalled = [await Connection.open(url, post(SESSIONS)) for _ in range(room + surplus)]
     ending = [asyncio.create_task(each.rest(within=20)) for each in stalled]

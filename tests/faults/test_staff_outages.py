@@ -55,7 +55,7 @@ def test_an_import_that_is_run_again_brings_back_no_sold_unit(
     change = {"name": "Tea", "category": "", "price_minor": 500, "available": 20}
     with outage("inventory", drop_reply=True):
         with (
-            signed_in(stack.url("shop"), stack.staff(), patience=0) as client,
+            signed_in(stack.url("shop"), stack.staff(), timeout=0) as client,
             pytest.raises(ShopError),
             resumable_run(stack.home, file, [(sku, change)]) as run,
         ):

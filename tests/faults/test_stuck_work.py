@@ -109,5 +109,5 @@ def test_an_e_mail_that_is_deferred_is_named_and_not_waited_for(stack):
         sql(stack, f"DELETE FROM notification.outgoing WHERE id = '{mail}'")
     assert time.monotonic() - began < 30
     assert (code, report["ok"]) == (2, False)
-    assert "put off" in report["unfinished"]
+    assert "deferred" in report["unfinished"]
     assert any(f"{mail} is not sent yet. Its next try is at" in e for e in report["in_flight"])

@@ -7,7 +7,7 @@ import pytest
 
 from shop_ops.home import Home
 from shop_ops.stack import Stack
-from tests.chaos.load import Crowd
+from tests.chaos.load import VerifyingShoppers
 from tests.clients import Staff, shop_command
 from tests.running.checkout import pids
 
@@ -68,16 +68,16 @@ async def test_a_backup_taken_under_load_restores_into_an_empty_stack(
     stack, staff, empty, tmp_path
 ):
     sku = staff.new_product()
-    file, crowd = tmp_path / "shop.dump", await Crowd(stack).gather()
-    async with crowd.doing(crowd.checkout, 100):
+    file, shoppers = tmp_path / "shop.dump", await VerifyingShoppers(stack).prepare()
+    async with shoppers.sending(shoppers.checkout, 100):
         await asyncio.sleep(5)
-        told_paid = {each.order_id for each in crowd.attempts if each.status == 201}
+        told_paid = {each.order_id for each in shoppers.attempts if each.status == 201}
         # So that one order, at least, is caught between its steps.
         slow = (await asyncio.to_thread(staff.order, {sku: 1}, card="tok_slow")).json()["id"]
         await asyncio.to_thread(shop_command, stack.home, "backup", file)
         await asyncio.sleep(1)
-    crowd.client.close()
-    assert [each for each in crowd.recorder.samples if not each.answered] == []
+    shoppers.client.close()
+    assert [each for each in shoppers.recorder.samples if not each.answered] == []
 
     started = time.monotonic()
     shop_command(empty.home, "restore", file)

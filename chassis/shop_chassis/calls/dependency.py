@@ -24,7 +24,7 @@ from shop_chassis.control import Control
 from shop_chassis.errors import InternalError, Refused, Unavailable
 from shop_chassis.policy import CallRules
 from shop_chassis.telemetry import metrics, tracing
-from shop_chassis.telemetry.logs import Outage, warn_seldom
+from shop_chassis.telemetry.logs import Outage, warn_rate_limited
 
 T = TypeVar("T")
 Try = Callable[[float], Awaitable[T]]  # makes one try, within the given seconds
@@ -135,7 +135,7 @@ class Dependency:
         if error is None:
             self._outage.ended()
             return
-        warn_seldom("call failed", self.callee, error=error.reason)
+        warn_rate_limited("call failed", self.callee, error=error.reason)
         if self._breaker.state is State.OPEN:
             self._outage.began(error)
 

@@ -10,7 +10,7 @@ from httpx_aiohttp import AiohttpTransport
 from shop_chassis.calls.dependency import TIMED_OUT, Dependency
 from shop_chassis.errors import Invalid, Unavailable, describe
 from shop_chassis.telemetry import tracing
-from shop_chassis.telemetry.logs import warn_seldom
+from shop_chassis.telemetry.logs import warn_rate_limited
 
 
 class HttpClient:
@@ -47,7 +47,9 @@ class HttpClient:
             except httpx.HTTPError as error:
                 raise Unavailable(callee, describe(error)) from error
             if response.status_code in (400, 409, 422):
-                warn_seldom("call refused", callee + path, error=f"HTTP {response.status_code}")
+                warn_rate_limited(
+                    "call refused", callee + path, error=f"HTTP {response.status_code}"
+                )
                 raise Invalid("refused-by-" + callee, f"{callee} answered {response.status_code}")
             if not response.is_success:
                 raise Unavailable(callee, f"HTTP {response.status_code}")

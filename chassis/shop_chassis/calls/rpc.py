@@ -26,7 +26,7 @@ from shop_chassis.changes.invalidation import InvalidationFeed
 from shop_chassis.errors import InternalError, Refused, Unavailable
 from shop_chassis.tasks import spawn
 from shop_chassis.telemetry import metrics, tracing
-from shop_chassis.telemetry.logs import warn_seldom
+from shop_chassis.telemetry.logs import warn_rate_limited
 
 Request = TypeVar("Request", bound=Message)
 Response = TypeVar("Response", bound=Message)
@@ -84,7 +84,9 @@ class Instances:
         ejected = self._balancer.ejected(rules.eject_after)
         metrics.ejected.labels(dependency.caller, dependency.callee).set(len(ejected))
         for connection in ejected:
-            warn_seldom("ejected", dependency.callee, error=f"{connection.address} keeps failing")
+            warn_rate_limited(
+                "ejected", dependency.callee, error=f"{connection.address} keeps failing"
+            )
         for connection in self._balancer.unresponsive(rules.eject_after):
             await connection.probe(min(rules.try_timeout, 0.3))
 

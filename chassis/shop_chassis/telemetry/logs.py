@@ -46,7 +46,7 @@ def _count_exception(_logger: WrappedLogger, _method: str, event: EventDict) -> 
     return event
 
 
-def warn_seldom(event: str, subject: str, *, error: str, every: float = 10) -> None:
+def warn_rate_limited(event: str, subject: str, *, error: str, every: float = 10) -> None:
     """For what may happen on every request: one line for each cause, every so many seconds."""
     key, now = (event, subject, error[:60]), monotonic()
     if now >= _quiet_until.get(key, 0):

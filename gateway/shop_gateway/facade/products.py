@@ -142,7 +142,7 @@ class Products:
     def invalidate(self, sku: str) -> None:
         """Cache invalidation in this gateway, at once. The others learn from the feeds."""
         for cache in self._entries, self._prices, self._stock:
-            cache.forget(sku)
+            cache.invalidate(sku)
 
     async def _look_up(
         self, skus: Sequence[str]

@@ -52,7 +52,7 @@ class Reviews:
                 idempotency_key=uuid4().hex,  # for the gateway's own retry
             )
         )
-        self._pages.forget((sku, ""))
+        self._pages.invalidate((sku, ""))
         return answer
 
     async def all(self, cursor: str = "") -> pb.ListAllReviewsResponse:
@@ -71,7 +71,7 @@ class Reviews:
                 expected_written_at=written_at,
             )
         )
-        self._pages.forget((answer.review.sku, ""))
+        self._pages.invalidate((answer.review.sku, ""))
         return answer.review
 
     async def _load(self, keys: list[tuple[str, str]]) -> list[pb.ReviewPage]:

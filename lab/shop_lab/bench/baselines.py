@@ -13,7 +13,7 @@ from shop_ops import project
 from shop_ops.errors import ShopError
 from shop_ops.runtime import Progress, edge, waiting
 from shop_ops.runtime.local import programs
-from shop_ops.runtime.ports import any_free
+from shop_ops.runtime.ports import free_port
 
 NODE_PACKAGES = ("express@5.1.0", "pg@8.16.3")
 
@@ -23,7 +23,7 @@ Baseline = tuple[str, list[int]]
 @contextmanager
 def bare_route(folder: Path) -> Iterator[Baseline]:
     """Two processes, as there are two gateways, behind the shop's own Caddyfile."""
-    front, *backs = (any_free() for _ in range(3))
+    front, *backs = (free_port() for _ in range(3))
     route = folder / "bare.caddy"
     route.write_text(edge.route(5, 5, [f"127.0.0.1:{port}" for port in backs]))
     settings = {
@@ -47,7 +47,7 @@ def express(folder: Path, database_url: str, progress: Progress) -> Iterator[Bas
     install = ["npm", "install", "--silent", "--ignore-scripts", "--prefix", str(folder)]
     if subprocess.run([*install, *NODE_PACKAGES], env=os.environ | path).returncode:
         raise ShopError(f"npm could not install {' and '.join(NODE_PACKAGES)} for the baseline.")
-    port = any_free()
+    port = free_port()
     settings = {
         "PORT": str(port),
         "DATABASE_URL": database_url,

@@ -74,7 +74,7 @@ class DeadLetterReader:
 
     def __init__(self, database_url: str) -> None:
         self.probe = Probe(self._read)
-        self.newest: list[dead_letters.Letter] = []
+        self.newest: list[dead_letters.DeadLetter] = []
         self.count = 0
         self._url = database_url
         self._require_listening = partial(require_listening, database_url, 5432)

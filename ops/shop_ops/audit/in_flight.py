@@ -26,7 +26,7 @@ async def wait_for_all(connection: Connection, seconds: float) -> str | None:
     # Waiting would not help these, and yet they are not sent.
     count = await _unsent(connection, before)
     return (
-        f"{count:,} e-mails were put off by the mail server, to be tried later" if count else None
+        f"{count:,} e-mails were deferred by the mail server, to be tried later" if count else None
     )
 
 

@@ -41,7 +41,7 @@ def list_(
 
     table: Table = "discarded_letters" if discarded else "dead_letters"
 
-    async def read() -> tuple[list[dead_letters.Letter], int]:
+    async def read() -> tuple[list[dead_letters.DeadLetter], int]:
         async with _reading(Stack(), consumer, table) as (connection, among):
             found = await dead_letters.find(connection, among, limit, table=table)
             return found, await dead_letters.count(connection, among, table)
@@ -88,7 +88,7 @@ def _resolve(
         raise ShopError("Give either an event's id or --all.")
     stack = Stack()
 
-    async def send() -> dict[dead_letters.Letter, dead_letters.Outcome]:
+    async def send() -> dict[dead_letters.DeadLetter, dead_letters.Outcome]:
         async with _reading(stack, consumer) as (connection, among):
             found = await dead_letters.find(connection, among, None, event_id)
             if event_id and not found:

@@ -10,13 +10,13 @@ from contextlib import suppress
 from shop_ops import topology
 from shop_ops.contracts.check import check
 from shop_ops.contracts.files import contract_of
-from shop_ops.runtime.ports import any_free
+from shop_ops.runtime.ports import free_port
 from shop_ops.stack import Stack
 
 
 async def broken_by(stack: Stack, provider: str, command: list[str]) -> list[str]:
     """Call it with the provider's own environment, which the candidate inherits."""
-    name, http_port, rpc_port = f"{provider}-candidate", str(any_free()), str(any_free())
+    name, http_port, rpc_port = f"{provider}-candidate", str(free_port()), str(free_port())
     where = {"SHOP_INSTANCE": name, "SHOP_HTTP_PORT": http_port, "SHOP_RPC_PORT": rpc_port}
     stack.control.switches.set_drained([name], True)  # it never turns ready, so no caller picks it
     candidate = await asyncio.create_subprocess_exec(

@@ -13,7 +13,7 @@ SPARE = range(20_000, 32_000)  # below those that the system hands to outgoing c
 ATTEMPTS = 5  # at binding: a port that was free when chosen may be taken a moment later
 
 
-def any_free() -> int:
+def free_port() -> int:
     """For a process that belongs to no stack."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         return int(probe.getsockname()[1])
