@@ -8,9 +8,10 @@ class Refused(Exception):
     A refusal is an answer from a healthy service, so it never trips a breaker.
     """
 
-    def __init__(self, cause: str, message: str) -> None:
+    def __init__(self, cause: str, message: str, **details: str) -> None:
         super().__init__(message)
         self.cause = cause
+        self.details = details  # for a translation; they cross an RPC only as fields of an answer
 
 
 class Invalid(Refused):

@@ -46,6 +46,7 @@ class Problem:
     detail: str  # safe for a customer to read
     extra: Mapping[str, Any] = field(default_factory=dict)
     own_headers: Mapping[str, str] = field(default_factory=dict)
+    details: Mapping[str, str] = field(default_factory=dict)  # for a page's translation
 
     @property
     def headers(self) -> dict[str, str]:
@@ -83,7 +84,8 @@ def of(error: Exception) -> Problem:
     match error:
         case Refused():
             by_kind = _STATUS_OF_KIND.get(type(error), 422)
-            return Problem(_STATUS_OF_CAUSE.get(error.cause, by_kind), error.cause, str(error))
+            status = _STATUS_OF_CAUSE.get(error.cause, by_kind)
+            return Problem(status, error.cause, str(error), details=error.details)
         case Unavailable(reason=reason) if reason == OVERLOADED:
             return Problem(503, "overloaded", "The shop is very busy. Try again in a moment.")
         case Unavailable(reason=reason) if reason == LATE_BODY:

@@ -75,6 +75,30 @@ def test_a_coupon_stays_with_the_cart_until_it_ends(visitor, staff, sku):
     settled(visitor, visitor.pay(checkout))
 
 
+@pytest.mark.parametrize(
+    ("terms", "reason"),
+    [
+        ({"active": False}, "কুপনের মেয়াদ শেষ।"),
+        ({"max_uses": 0}, "কুপনটি ফুরিয়ে গেছে।"),
+        ({"min_subtotal_minor": 1_000_50}, "কুপনের জন্য অন্তত ৳১,০০০.৫০-এর পণ্য কিনতে হবে।"),
+    ],
+)
+def test_a_bengali_page_says_why_a_coupon_cannot_be_used(visitor, staff, sku, terms, reason):
+    code = unique("C").upper()
+    staff.put(f"/staff/coupons/{code}", json={"amount_off_minor": 5_55, **terms}).raise_for_status()
+    visitor.prefer(language="bn")
+    refused = visitor.submit(visitor.add(sku), "/cart/coupon", coupon=code)
+    assert f"{code} {reason}" in refused.text
+
+
+def test_a_bengali_page_names_the_product_that_ran_out(visitor, staff):
+    visitor.prefer(language="bn")
+    visitor.add(sku := staff.new_product(available=1))
+    seen = visitor.open("/checkout")
+    staff.buy({sku: 1})
+    assert f"{sku} মজুতে নেই" in refusal(visitor, visitor.pay(seen))
+
+
 def test_a_cart_that_changed_during_checkout_asks_again(visitor, sku):
     visitor.add(sku)
     seen = visitor.open("/checkout")

@@ -28,7 +28,7 @@ NEVER_ON_A_PAGE = {
 
 def catalog(domain):
     with (GATEWAY / f"locales/bn/LC_MESSAGES/{domain}.po").open("rb") as file:
-        return {each.id: each for each in read_po(file) if each.id}
+        return {each.id: each for each in read_po(file) if each.id and not each.context}
 
 
 def placeholders(text):

@@ -60,6 +60,8 @@ def add_pages(site: Site, shop: Shop) -> None:
             if (result := await shop.quotes.preview(units, code)) is None:
                 raise Unavailable("pricing", "no quote")
             if result.HasField("refusal"):
-                raise Invalid(result.refusal.cause, result.refusal.message)
+                raise Invalid(
+                    result.refusal.cause, result.refusal.message, **result.refusal.details
+                )
         await shop.carts.use_coupon(request.session, code)
         return redirect("/cart")

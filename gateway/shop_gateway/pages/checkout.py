@@ -79,5 +79,5 @@ def add_pages(site: Site, shop: Shop) -> None:
             raise
         tracing.annotate("order.id", order.id)
         if order.status == "rejected":
-            raise Refused(order.rejection.cause, order.rejection.message)
+            raise Refused(order.rejection.cause, order.rejection.message, **order.rejection.details)
         return redirect(f"/orders/{order.id}")

@@ -2,7 +2,7 @@
 
 `locales/` has two gettext catalogs for a language. `messages.po` translates the gateway's own
 English. `refusals.po` translates refusals by their cause, so a service may reword its message.
-A cause carries no details, so a translated refusal does not name the product or coupon.
+A refusal with details names a variant, which is the context of a translation that quotes them.
 """
 
 from collections.abc import Mapping
@@ -48,10 +48,13 @@ class Language:
     def translate(self, message: Message) -> str:
         return self._fill(self.messages.gettext(message.text), message.numbers)
 
-    def explain(self, cause: str, english: str) -> str:
+    def explain(self, cause: str, english: str, details: Mapping[str, str] = {}) -> str:
         """Why a request failed. A cause with no translation keeps its English message."""
         if cause == "unavailable":  # its message is one of those in retry_advice.py
             return self.messages.gettext(english)
+        if (variant := self._refusals.pgettext(details.get("variant", ""), cause)) != cause:
+            amounts = {k: self.money(int(v)) for k, v in details.items() if k.endswith("_minor")}
+            return variant % {**details, **amounts}
         translated = self._refusals.gettext(cause)
         return english if translated == cause else self._fill(translated, LIMITS)
 

@@ -29,7 +29,7 @@ class PricingClient:
         basket = Basket(lines=lines, coupon=order.coupon)
         result = await self._quote(OrderBasket(order_id=order.id, basket=basket))
         if not result.HasField("quote"):
-            raise Rejection(result.refusal.cause, result.refusal.message)
+            raise Rejection(result.refusal.cause, result.refusal.message, **result.refusal.details)
         quote = result.quote
         if quote.total.currency != "BDT":  # the provider would charge the number as paisa
             raise Unavailable("pricing", "the quote is not in taka", retryable=False)

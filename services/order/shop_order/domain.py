@@ -53,14 +53,16 @@ class Charge(StrEnum):
 class Rejection(Exception):
     """A definite reason why an order cannot be paid."""
 
-    def __init__(self, cause: str, message: str) -> None:
+    def __init__(self, cause: str, message: str, **details: str) -> None:
         super().__init__(message)
         self.cause = cause
+        self.details = details  # for a translation of the message
 
 
 class OutOfStock(Rejection):
     def __init__(self, sku: str) -> None:
-        super().__init__("out-of-stock", f"{sku} is out of stock, or has fewer units than ordered.")
+        message = f"{sku} is out of stock, or has fewer units than ordered."
+        super().__init__("out-of-stock", message, variant="named", sku=sku)
 
 
 class PriceChanged(Rejection):

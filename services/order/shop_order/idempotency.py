@@ -109,6 +109,7 @@ def _new_row(purchase: Purchase, rejection: Rejection | None) -> dict[str, objec
         "status": Status.REJECTED if rejection else Status.PENDING,
         "rejection_cause": rejection and rejection.cause,
         "rejection_message": rejection and str(rejection),
+        "rejection_details": rejection and rejection.details,
     }
 
 

@@ -1,5 +1,6 @@
 """An order's row, as the protobuf message that answers and events carry."""
 
+import orjson
 from asyncpg import Record
 
 from shop.order.v1 import order_pb2 as pb
@@ -9,14 +10,14 @@ COLUMNS = """
     orders.id::text, orders.customer_id::text, orders.status, skus, quantities, unit_prices,
     subtotal, discount, vat, delivery, total, coupon, email, address, language,
     (date_part('epoch', placed_at) * 1000)::bigint, rejection_cause, rejection_message,
-    orders.status = 'cancelled' AND due_at IS NULL"""
+    rejection_details, orders.status = 'cancelled' AND due_at IS NULL"""
 
 
 def order(row: Record) -> pb.Order:
     """For a row that starts with COLUMNS."""
     order_id, customer_id, status, skus, quantities, prices = row[:6]
     subtotal, discount, vat, delivery, total, coupon, email, address, language = row[6:15]
-    placed_at, cause, reason, refunded = row[15:19]
+    placed_at, cause, reason, details, refunded = row[15:20]
     message = pb.Order(
         id=order_id,
         customer_id=customer_id,
@@ -36,4 +37,5 @@ def order(row: Record) -> pb.Order:
         amounts.vat_minor, amounts.delivery_minor, amounts.total_minor = vat, delivery, total
     if cause:
         message.rejection.cause, message.rejection.message = cause, reason
+        message.rejection.details.update(orjson.loads(details or "{}"))
     return message

@@ -84,7 +84,9 @@ class SagaRepository:
         await self._decide(order, Status.PAID)
 
     async def reject(self, order: Order, why: Rejection) -> None:
-        await self._decide(order, Status.REJECTED, cause=why.cause, message=str(why))
+        await self._decide(
+            order, Status.REJECTED, cause=why.cause, message=str(why), details=why.details
+        )
 
     async def mark_compensated(self, order: Order) -> None:
         _require_lease(await self._compensations((order, {})))
@@ -94,7 +96,7 @@ class SagaRepository:
         reserved = order.progress is Progress.RESERVED
         await self._delays((order, {"seconds": seconds, "reserved": reserved}))
 
-    async def _decide(self, order: Order, status: Status, **rejection: str) -> None:
+    async def _decide(self, order: Order, status: Status, **rejection: object) -> None:
         rules = {"sources": sources(status), "keep_lease": status in NEEDS_COMPENSATION}
         _require_lease(await self._decisions((order, {"status": status, **rules, **rejection})))
         order.status = status
@@ -118,10 +120,11 @@ class SagaRepository:
             written = await connection.fetch(
                 f"""UPDATE orders SET status = step.status,
                         rejection_cause = cause, rejection_message = message,
+                        rejection_details = details,
                         due_at = CASE WHEN keep_lease THEN due_at END
                     FROM json_to_recordset($1) AS step (
                         id uuid, attempt int, status text, sources text[], keep_lease boolean,
-                        cause text, message text)
+                        cause text, message text, details jsonb)
                     {_FENCE} AND orders.status = ANY(sources)
                     RETURNING {rows.COLUMNS}, traceparent, orders.attempt""",
                 _as_json(steps),

@@ -49,14 +49,18 @@ class Coupon:
 
     def discount(self, subtotal: int) -> int:
         if not self.active:
-            raise Unquotable("coupon-not-usable", f"The coupon {self.code} has ended.")
+            raise self._not_usable("ended", "has ended")
         if self.max_uses is not None and self.uses >= self.max_uses:
-            raise Unquotable("coupon-not-usable", f"The coupon {self.code} is used up.")
+            raise self._not_usable("used-up", "is used up")
         if subtotal < self.min_subtotal_minor:
             minimum = format_money(self.min_subtotal_minor, CURRENCY, "en")
-            message = f"The coupon {self.code} needs goods worth {minimum} or more."
-            raise Unquotable("coupon-not-usable", message)
+            raise self._not_usable("below-minimum", f"needs goods worth {minimum} or more")
         return min(subtotal, self.amount_off_minor + percent(subtotal, self.percent_off))
+
+    def _not_usable(self, variant: str, reason: str) -> Unquotable:
+        details = {"code": self.code, "minimum_minor": str(self.min_subtotal_minor)}
+        message = f"The coupon {self.code} {reason}."
+        return Unquotable("coupon-not-usable", message, variant=variant, **details)
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,7 +90,9 @@ def quote(basket: Basket, prices: Mapping[str, int], coupon: Coupon | None) -> Q
     """`coupon` is the one that the basket names, if it exists."""
     for sku, _ in basket.lines:
         if sku not in prices:
-            raise Unquotable("unknown-product", f"There is no product {sku}.")
+            raise Unquotable(
+                "unknown-product", f"There is no product {sku}.", variant="named", sku=sku
+            )
     if basket.coupon and coupon is None:
         raise Unquotable("unknown-coupon", f"There is no coupon {basket.coupon}.")
     subtotal = sum(prices[sku] * quantity for sku, quantity in basket.lines)

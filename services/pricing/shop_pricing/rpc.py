@@ -107,7 +107,9 @@ def _basket(basket: pb.Basket) -> Basket:
 def _result(outcome: Outcome) -> pb.QuoteResult:
     if isinstance(outcome, Unquotable):
         return pb.QuoteResult(
-            refusal=pb.QuoteResult.Refusal(cause=outcome.cause, message=str(outcome))
+            refusal=pb.QuoteResult.Refusal(
+                cause=outcome.cause, message=str(outcome), details=outcome.details
+            )
         )
     quote = pb.Quote(
         unit_prices_minor=outcome.unit_prices,

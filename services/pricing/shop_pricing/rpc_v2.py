@@ -26,7 +26,9 @@ def _basket(basket: pb.Basket) -> Basket:
 
 def _result(outcome: Outcome) -> pb.QuoteResult:
     if isinstance(outcome, Unquotable):
-        refusal = pb.QuoteResult.Refusal(cause=outcome.cause, message=str(outcome))
+        refusal = pb.QuoteResult.Refusal(
+            cause=outcome.cause, message=str(outcome), details=outcome.details
+        )
         return pb.QuoteResult(refusal=refusal)
     quote = pb.Quote(
         unit_prices=map(_money, outcome.unit_prices),

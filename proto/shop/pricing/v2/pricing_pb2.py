@@ -24,13 +24,15 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dshop/pricing/v2/pricing.proto\x12\x0fshop.pricing.v2\"(\n\x05Money\x12\x10\n\x08\x63urrency\x18\x01 \x01(\t\x12\r\n\x05minor\x18\x02 \x01(\x03\"l\n\x06\x42\x61sket\x12+\n\x05lines\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v2.Basket.Line\x12\x0e\n\x06\x63oupon\x18\x02 \x01(\t\x1a%\n\x04Line\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x10\n\x08quantity\x18\x02 \x01(\x05\"\xfe\x01\n\x05Quote\x12+\n\x0bunit_prices\x18\x01 \x03(\x0b\x32\x16.shop.pricing.v2.Money\x12(\n\x08subtotal\x18\x02 \x01(\x0b\x32\x16.shop.pricing.v2.Money\x12(\n\x08\x64iscount\x18\x03 \x01(\x0b\x32\x16.shop.pricing.v2.Money\x12#\n\x03vat\x18\x04 \x01(\x0b\x32\x16.shop.pricing.v2.Money\x12(\n\x08\x64\x65livery\x18\x05 \x01(\x0b\x32\x16.shop.pricing.v2.Money\x12%\n\x05total\x18\x06 \x01(\x0b\x32\x16.shop.pricing.v2.Money\"\xa4\x01\n\x0bQuoteResult\x12\'\n\x05quote\x18\x01 \x01(\x0b\x32\x16.shop.pricing.v2.QuoteH\x00\x12\x37\n\x07refusal\x18\x02 \x01(\x0b\x32$.shop.pricing.v2.QuoteResult.RefusalH\x00\x1a)\n\x07Refusal\x12\r\n\x05\x63\x61use\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\tB\x08\n\x06result\"@\n\x14PreviewQuotesRequest\x12(\n\x07\x62\x61skets\x18\x01 \x03(\x0b\x32\x17.shop.pricing.v2.Basket\"F\n\x15PreviewQuotesResponse\x12-\n\x07results\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v2.QuoteResult\"H\n\x0bOrderBasket\x12\x10\n\x08order_id\x18\x01 \x01(\t\x12\'\n\x06\x62\x61sket\x18\x02 \x01(\x0b\x32\x17.shop.pricing.v2.Basket\"B\n\x12QuoteOrdersRequest\x12,\n\x06orders\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v2.OrderBasket\"D\n\x13QuoteOrdersResponse\x12-\n\x07results\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v2.QuoteResult2\xd4\x01\n\x0ePricingService\x12\x63\n\rPreviewQuotes\x12%.shop.pricing.v2.PreviewQuotesRequest\x1a&.shop.pricing.v2.PreviewQuotesResponse\"\x03\x90\x02\x01\x12]\n\x0bQuoteOrders\x12#.shop.pricing.v2.QuoteOrdersRequest\x1a$.shop.pricing.v2.QuoteOrdersResponse\"\x03\x90\x02\x02\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1dshop/pricing/v2/pricing.proto\x12\x0fshop.pricing.v2\"(\n\x05Money\x12\x10\n\x08\x63urrency\x18\x01 \x01(\t\x12\r\n\x05minor\x18\x02 \x01(\x03\"l\n\x06\x42\x61sket\x12+\n\x05lines\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v2.Basket.Line\x12\x0e\n\x06\x63oupon\x18\x02 \x01(\t\x1a%\n\x04Line\x12\x0b\n\x03sku\x18\x01 \x01(\t\x12\x10\n\x08quantity\x18\x02 \x01(\x05\"\xfe\x01\n\x05Quote\x12+\n\x0bunit_prices\x18\x01 \x03(\x0b\x32\x16.shop.pricing.v2.Money\x12(\n\x08subtotal\x18\x02 \x01(\x0b\x32\x16.shop.pricing.v2.Money\x12(\n\x08\x64iscount\x18\x03 \x01(\x0b\x32\x16.shop.pricing.v2.Money\x12#\n\x03vat\x18\x04 \x01(\x0b\x32\x16.shop.pricing.v2.Money\x12(\n\x08\x64\x65livery\x18\x05 \x01(\x0b\x32\x16.shop.pricing.v2.Money\x12%\n\x05total\x18\x06 \x01(\x0b\x32\x16.shop.pricing.v2.Money\"\x99\x02\n\x0bQuoteResult\x12\'\n\x05quote\x18\x01 \x01(\x0b\x32\x16.shop.pricing.v2.QuoteH\x00\x12\x37\n\x07refusal\x18\x02 \x01(\x0b\x32$.shop.pricing.v2.QuoteResult.RefusalH\x00\x1a\x9d\x01\n\x07Refusal\x12\r\n\x05\x63\x61use\x18\x01 \x01(\t\x12\x0f\n\x07message\x18\x02 \x01(\t\x12\x42\n\x07\x64\x65tails\x18\x03 \x03(\x0b\x32\x31.shop.pricing.v2.QuoteResult.Refusal.DetailsEntry\x1a.\n\x0c\x44\x65tailsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\t:\x02\x38\x01\x42\x08\n\x06result\"@\n\x14PreviewQuotesRequest\x12(\n\x07\x62\x61skets\x18\x01 \x03(\x0b\x32\x17.shop.pricing.v2.Basket\"F\n\x15PreviewQuotesResponse\x12-\n\x07results\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v2.QuoteResult\"H\n\x0bOrderBasket\x12\x10\n\x08order_id\x18\x01 \x01(\t\x12\'\n\x06\x62\x61sket\x18\x02 \x01(\x0b\x32\x17.shop.pricing.v2.Basket\"B\n\x12QuoteOrdersRequest\x12,\n\x06orders\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v2.OrderBasket\"D\n\x13QuoteOrdersResponse\x12-\n\x07results\x18\x01 \x03(\x0b\x32\x1c.shop.pricing.v2.QuoteResult2\xd4\x01\n\x0ePricingService\x12\x63\n\rPreviewQuotes\x12%.shop.pricing.v2.PreviewQuotesRequest\x1a&.shop.pricing.v2.PreviewQuotesResponse\"\x03\x90\x02\x01\x12]\n\x0bQuoteOrders\x12#.shop.pricing.v2.QuoteOrdersRequest\x1a$.shop.pricing.v2.QuoteOrdersResponse\"\x03\x90\x02\x02\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'shop.pricing.v2.pricing_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
+  _globals['_QUOTERESULT_REFUSAL_DETAILSENTRY']._loaded_options = None
+  _globals['_QUOTERESULT_REFUSAL_DETAILSENTRY']._serialized_options = b'8\001'
   _globals['_PRICINGSERVICE'].methods_by_name['PreviewQuotes']._loaded_options = None
   _globals['_PRICINGSERVICE'].methods_by_name['PreviewQuotes']._serialized_options = b'\220\002\001'
   _globals['_PRICINGSERVICE'].methods_by_name['QuoteOrders']._loaded_options = None
@@ -44,19 +46,21 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_QUOTE']._serialized_start=203
   _globals['_QUOTE']._serialized_end=457
   _globals['_QUOTERESULT']._serialized_start=460
-  _globals['_QUOTERESULT']._serialized_end=624
-  _globals['_QUOTERESULT_REFUSAL']._serialized_start=573
-  _globals['_QUOTERESULT_REFUSAL']._serialized_end=614
-  _globals['_PREVIEWQUOTESREQUEST']._serialized_start=626
-  _globals['_PREVIEWQUOTESREQUEST']._serialized_end=690
-  _globals['_PREVIEWQUOTESRESPONSE']._serialized_start=692
-  _globals['_PREVIEWQUOTESRESPONSE']._serialized_end=762
-  _globals['_ORDERBASKET']._serialized_start=764
-  _globals['_ORDERBASKET']._serialized_end=836
-  _globals['_QUOTEORDERSREQUEST']._serialized_start=838
-  _globals['_QUOTEORDERSREQUEST']._serialized_end=904
-  _globals['_QUOTEORDERSRESPONSE']._serialized_start=906
-  _globals['_QUOTEORDERSRESPONSE']._serialized_end=974
-  _globals['_PRICINGSERVICE']._serialized_start=977
-  _globals['_PRICINGSERVICE']._serialized_end=1189
+  _globals['_QUOTERESULT']._serialized_end=741
+  _globals['_QUOTERESULT_REFUSAL']._serialized_start=574
+  _globals['_QUOTERESULT_REFUSAL']._serialized_end=731
+  _globals['_QUOTERESULT_REFUSAL_DETAILSENTRY']._serialized_start=685
+  _globals['_QUOTERESULT_REFUSAL_DETAILSENTRY']._serialized_end=731
+  _globals['_PREVIEWQUOTESREQUEST']._serialized_start=743
+  _globals['_PREVIEWQUOTESREQUEST']._serialized_end=807
+  _globals['_PREVIEWQUOTESRESPONSE']._serialized_start=809
+  _globals['_PREVIEWQUOTESRESPONSE']._serialized_end=879
+  _globals['_ORDERBASKET']._serialized_start=881
+  _globals['_ORDERBASKET']._serialized_end=953
+  _globals['_QUOTEORDERSREQUEST']._serialized_start=955
+  _globals['_QUOTEORDERSREQUEST']._serialized_end=1021
+  _globals['_QUOTEORDERSRESPONSE']._serialized_start=1023
+  _globals['_QUOTEORDERSRESPONSE']._serialized_end=1091
+  _globals['_PRICINGSERVICE']._serialized_start=1094
+  _globals['_PRICINGSERVICE']._serialized_end=1306
 # @@protoc_insertion_point(module_scope)
