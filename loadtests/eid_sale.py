@@ -1,8 +1,8 @@
 """The Eid sale: 80 orders a second, then 600 a second for 10 s, then 80 again."""
 
-from harness.shape import Shape, Stage
-from harness.shopper import Shopper
-from harness.stats import Outcome
+from kit.shape import Shape, Stage
+from kit.shopper import Shopper
+from kit.stats import Outcome
 
 BASE_RATE = 80 / 600  # of the peak
 

@@ -3,10 +3,10 @@
 import random
 from collections.abc import Iterator
 
-from harness.catalog import catalog
-from harness.shape import Shape
-from harness.shopper import Shopper
-from harness.stats import Outcome, Window
+from kit.catalog import catalog
+from kit.shape import Shape
+from kit.shopper import Shopper
+from kit.stats import Outcome, Window
 
 
 class FlashSaleShopper(Shopper):

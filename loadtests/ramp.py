@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from harness.shape import Shape, Stage
-from harness.shopper import Shopper
-from harness.stats import Window
+from kit.shape import Shape, Stage
+from kit.shopper import Shopper
+from kit.stats import Window
 
 STEPS = 20
 

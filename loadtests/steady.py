@@ -1,7 +1,7 @@
 """An ordinary day: most shoppers browse, a few buy, and all refresh a page that is slow."""
 
-from harness.shape import Shape
-from harness.shopper import Shopper
+from kit.shape import Shape
+from kit.shopper import Shopper
 
 
 class EverydayShopper(Shopper):

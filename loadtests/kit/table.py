@@ -1,6 +1,6 @@
 """The rows that a run prints."""
 
-from harness.stats import Outcome, Window
+from kit.stats import Outcome, Window
 
 _ROW = "{:>10} {:>10} {:>11} {:>8} {:>8} {:>9} {:>8} {:>7} {:>10}"
 

@@ -16,9 +16,9 @@ from urllib.parse import quote
 import gevent
 from locust import FastHttpUser, task
 
-from harness import open_files
-from harness.catalog import API, catalog
-from harness.stats import Outcome, stats
+from kit import open_files
+from kit.catalog import API, catalog
+from kit.stats import Outcome, stats
 
 PAGE_TIMEOUT = 2  # seconds before a shopper gives up on a page
 API_TIMEOUT = 12  # the same for anything else

@@ -13,10 +13,10 @@ from locust import LoadTestShape, events
 from locust.env import Environment
 from locust.runners import WORKER_REPORT_INTERVAL, MasterRunner, WorkerRunner
 
-from harness import open_files, table
-from harness.catalog import ShopNotReady, catalog, stock_own_products
-from harness.shopper import API_TIMEOUT
-from harness.stats import SERVED, Outcome, Window, stats
+from kit import open_files, table
+from kit.catalog import ShopNotReady, catalog, stock_own_products
+from kit.shopper import API_TIMEOUT
+from kit.stats import SERVED, Outcome, Window, stats
 
 SPAWN_RATE = 100_000  # users started a second
 PROGRESS_EVERY = 5  # seconds
