@@ -12,9 +12,9 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_core import PydanticCustomError, PydanticKnownError
 
 BODY_BYTES = 256 * 1024
-MOST_LINES = 100
-MOST_UNITS = 1000  # of one product in one order
-MOST_STOCK = 1_000_000_000
+MAX_LINES = 100
+MAX_UNITS = 1000  # of one product in one order
+MAX_STOCK = 1_000_000_000
 HIGHEST_PRICE = 10_000_000_00
 
 SKU = re.compile(r"[A-Za-z0-9][A-Za-z0-9._-]{0,63}")
@@ -106,8 +106,8 @@ OptionalName = Annotated[str, Field(max_length=200), _normalized(200, required=F
 Address = Annotated[str, Field(min_length=1, max_length=500), _normalized(500, lines=True)]
 Prose = Annotated[str, Field(max_length=2000), _normalized(2000, lines=True, required=False)]
 
-Quantity = Annotated[int, _whole(1, MOST_UNITS)]
-Stock = Annotated[int, _whole(0, MOST_STOCK)]
+Quantity = Annotated[int, _whole(1, MAX_UNITS)]
+Stock = Annotated[int, _whole(0, MAX_STOCK)]
 Price = Annotated[int, _whole(1, HIGHEST_PRICE)]
 Amount = Annotated[int, _whole(0, 2**53)]
 Percent = Annotated[int, _whole(0, 100)]

@@ -1,6 +1,6 @@
 """Each shopper keeps connections open, and each connection counts as an open file.
 
-The harness needs nothing but locust, so it cannot use `shop_chassis.open_files`.
+This package needs nothing but locust, so it cannot use `shop_chassis.open_files`.
 """
 
 import errno

@@ -25,7 +25,7 @@ def account():
 async def test_tombstones_are_bounded_but_one_that_guards_orders_is_never_dropped(
     redis, sessions, monkeypatch
 ):
-    monkeypatch.setattr(module, "MOST_TOMBSTONES", 5)
+    monkeypatch.setattr(module, "MAX_TOMBSTONES", 5)
     buyers = [sessions.new_guest() for _ in range(7)]
     for buyer in buyers:
         await sessions.end(buyer)
@@ -36,7 +36,7 @@ async def test_tombstones_are_bounded_but_one_that_guards_orders_is_never_droppe
 
 
 async def test_one_session_too_many_ends_the_accounts_oldest(sessions, account, monkeypatch):
-    monkeypatch.setattr(module, "MOST_SESSIONS", 3)
+    monkeypatch.setattr(module, "MAX_SESSIONS", 3)
     oldest = await sessions.open(account)
     await asyncio.sleep(0.002)  # ages are kept in milliseconds
     others = [await sessions.open(account) for _ in range(3)]

@@ -110,7 +110,7 @@ class Details(BaseModel):
 
 
 class NewOrder(Details):
-    lines: Annotated[list[NewLine], Field(min_length=1, max_length=fields.MOST_LINES)]
+    lines: Annotated[list[NewLine], Field(min_length=1, max_length=fields.MAX_LINES)]
     expected_total_minor: fields.Amount | None = None
 
     @field_validator("lines")

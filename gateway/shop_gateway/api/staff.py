@@ -16,7 +16,7 @@ from shop_gateway.facade.product_changes import ProductChange
 from shop_gateway.facade.shop import Shop
 
 STAFF = V1 + "/staff"
-MOST_PRODUCTS = 100  # in one request; more would not fit in the time that a call is given
+MAX_PRODUCTS = 100  # in one request; more would not fit in the time that a call is given
 _KEY_HEADER = key_header(
     required=False, description="Makes the request safe to resend: it takes effect once."
 )
@@ -64,7 +64,7 @@ class AllReviews:
 
 
 class ProductChanges(BaseModel):
-    products: Annotated[dict[fields.Sku, ProductChange], Field(max_length=MOST_PRODUCTS)]
+    products: Annotated[dict[fields.Sku, ProductChange], Field(max_length=MAX_PRODUCTS)]
     only_new: Annotated[StrictBool, Field(description="Leave existing products alone.")] = False
     keep_stock: Annotated[StrictBool, Field(description="Leave their stock alone.")] = False
 
@@ -72,8 +72,8 @@ class ProductChanges(BaseModel):
     @classmethod
     def _count_first(cls, products: object) -> object:
         """Pydantic would check every entry of a mapping before it counts them."""
-        if isinstance(products, dict) and len(products) > MOST_PRODUCTS:
-            raise ValueError(f"must hold {MOST_PRODUCTS} products at most")
+        if isinstance(products, dict) and len(products) > MAX_PRODUCTS:
+            raise ValueError(f"must hold {MAX_PRODUCTS} products at most")
         return products
 
 

@@ -11,7 +11,7 @@
 
 local DEDUPE_TTL = 60 -- seconds; far longer than a request, and so than its retries
 local NOTICE_TTL = 24 * 3600
-local MOST_PENDING = 5 -- pending orders. Any other's lines can be put back from its own page
+local MAX_PENDING = 5 -- pending orders. Any other's lines can be put back from its own page
 
 local cart, dedupe_key = KEYS[1], KEYS[2]
 local is_new = redis.call('EXISTS', cart) == 0
@@ -169,7 +169,7 @@ function steps.settle(checkout, revision, successor, order)
         redis.call('HDEL', cart, '#last-checkout')
         if order.coupon ~= '' then redis.call('HSETNX', cart, '#coupon', order.coupon) end
     end
-    if order.status == 'pending' and #fields(cart, '^#checkout:') < MOST_PENDING then
+    if order.status == 'pending' and #fields(cart, '^#checkout:') < MAX_PENDING then
         redis.call('HSET', cart, checkout, 'pending')
     end
     local is_news = not (was_out and is_out) or redis.call('HEXISTS', cart, notice) == 1

@@ -23,7 +23,7 @@ from shop_chassis import deadline
 from shop_chassis.calls.redis import Commands
 from shop_chassis.errors import Denied, Invalid
 from shop_gateway.facade.sessions import LIFETIME, Session
-from shop_gateway.fields import MOST_LINES, MOST_UNITS
+from shop_gateway.fields import MAX_LINES, MAX_UNITS
 
 LONGEST_REQUEST = 60  # seconds
 
@@ -144,10 +144,10 @@ class Carts:
     async def _edit(self, owner: Session, *arguments: object) -> None:
         match await self._run(owner, "edit", *arguments):
             case b"full":
-                raise Invalid("cart-full", f"A cart holds {MOST_LINES} different products at most.")
+                raise Invalid("cart-full", f"A cart holds {MAX_LINES} different products at most.")
             case b"too many":
                 raise Invalid(
-                    "too-many-units", f"A cart holds {MOST_UNITS:,} of one product at most."
+                    "too-many-units", f"A cart holds {MAX_UNITS:,} of one product at most."
                 )
             case b"no room" if owner.signed_in:
                 raise Denied("too-many-carts", "The shop has too many carts. Try again shortly.")
@@ -165,8 +165,8 @@ class Carts:
             "revision": revision,
             "pools": "carts-of-accounts" if owner.signed_in else "carts-of-guests",
             "quota": self._quota,
-            "most_lines": MOST_LINES,
-            "most_units": MOST_UNITS,
+            "most_lines": MAX_LINES,
+            "most_units": MAX_UNITS,
         }
         keys = _key(owner), f"cart-edit:{revision}"
         return await self._redis(("EVAL", _SCRIPT, len(keys), *keys, orjson.dumps(request)))

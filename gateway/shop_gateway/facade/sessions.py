@@ -21,8 +21,8 @@ from shop_chassis.errors import Denied
 from shop_gateway.fields import UUID
 
 LIFETIME = 30 * 24 * 3600  # seconds
-MOST_SESSIONS = 100  # of one customer's account. One more ends the oldest
-MOST_TOMBSTONES = 20_000
+MAX_SESSIONS = 100  # of one customer's account. One more ends the oldest
+MAX_TOMBSTONES = 20_000
 _ENDED = b"ended"
 _STAFF_PASSWORD_SET_AT = "account:staff-password-set-at"  # see account.proto
 
@@ -82,7 +82,7 @@ class Sessions:
         adopting = bool(guest_id or await self.guests_of(account.id))
         token = f"{account.id}.{secrets.token_urlsafe(24)}~{account.password_set_at}"
         session = Session(token, account.id, account.email, account.name, account.staff, adopting)
-        most = "any" if account.staff else MOST_SESSIONS  # each `shop` command signs in as staff
+        most = "any" if account.staff else MAX_SESSIONS  # each `shop` command signs in as staff
         keys = f"sessions:{account.id}", f"password-set-at:{account.id}"
         arguments = _digest(token), _record(session), LIFETIME, most, account.password_set_at
         if not await self._redis(("EVAL", _OPEN, len(keys), *keys, *arguments)):
@@ -122,7 +122,7 @@ class Sessions:
         elif has_orders:
             await self._redis(("HSETEX", key, "EX", LIFETIME, "FIELDS", 1, field, _ENDED))
         else:
-            arguments = field, _ENDED, LIFETIME, int(time.time()), MOST_TOMBSTONES
+            arguments = field, _ENDED, LIFETIME, int(time.time()), MAX_TOMBSTONES
             await self._redis(("EVAL", _END_GUEST, 2, key, "ended-guests", *arguments))
 
     async def end_all(self, account_id: str) -> None:

@@ -19,8 +19,8 @@ from shop_gateway import fields
 DHAKA = timezone(timedelta(hours=6), "Asia/Dhaka")  # it has no summer time
 # What a translation in refusals.po may quote.
 LIMITS = {
-    "most_lines": fields.MOST_LINES,
-    "most_units": fields.MOST_UNITS,
+    "most_lines": fields.MAX_LINES,
+    "most_units": fields.MAX_UNITS,
     "most_kib": fields.BODY_BYTES // 1024,
 }
 

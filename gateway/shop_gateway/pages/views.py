@@ -139,7 +139,7 @@ def _environment(language: Language) -> Environment:
         "explain": language.explain,
         "Form": Form,
         "LOW_STOCK_BELOW": LOW_STOCK_BELOW,
-        "MOST_UNITS": fields.MOST_UNITS,
+        "MAX_UNITS": fields.MAX_UNITS,
     }
     environment.filters |= {
         "translate": language.translate,

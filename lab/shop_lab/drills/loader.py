@@ -16,7 +16,7 @@ from shop_lab.drills.steps import Step
 from shop_ops.errors import ShopError
 
 BUILT_IN = Path(__file__).with_name("builtin")
-MOST_BYTES, MOST_VALUES = 100_000, 5000
+MAX_BYTES, MAX_VALUES = 100_000, 5000
 
 Place = tuple[str | int, ...]
 
@@ -43,8 +43,8 @@ def find(name: str) -> tuple[str, Drill]:
 def read(file: Path) -> Drill:
     lines: dict[Place, int] = {(): 1}
     try:
-        if file.stat().st_size > MOST_BYTES:
-            raise ShopError(f"{file}: a drill is at most {MOST_BYTES:,} bytes.")
+        if file.stat().st_size > MAX_BYTES:
+            raise ShopError(f"{file}: a drill is at most {MAX_BYTES:,} bytes.")
         loader = yaml.SafeLoader(file.read_bytes())
         document = _construct(loader, loader.get_single_node(), (), lines)
         return Drill.model_validate(document, context={"folder": file.parent.absolute()})
@@ -62,8 +62,8 @@ def read(file: Path) -> Drill:
 
 def _construct(loader: Any, node: yaml.Node | None, place: Place, lines: dict[Place, int]) -> Any:
     """Like `safe_load`, but it notes lines, and a key stays as written: `off` is not False."""
-    if len(lines) > MOST_VALUES:
-        raise yaml.YAMLError(f"it has over {MOST_VALUES:,} values")
+    if len(lines) > MAX_VALUES:
+        raise yaml.YAMLError(f"it has over {MAX_VALUES:,} values")
     if isinstance(node, yaml.SequenceNode):
         lines |= {(*place, n): item.start_mark.line + 1 for n, item in enumerate(node.value)}
         return [_construct(loader, item, (*place, n), lines) for n, item in enumerate(node.value)]

@@ -9,7 +9,7 @@ from shop_chassis.errors import Unavailable
 from shop_ops import dead_letters
 from shop_ops.errors import ShopError
 
-MOST_PER_PRESS = 500
+MAX_PER_PRESS = 500
 
 
 async def resolve(
@@ -22,7 +22,7 @@ async def resolve(
     try:
         async with dead_letters.connected(database_url) as connection:
             among = [c for c in await dead_letters.consumers(connection) if consumer in (None, c)]
-            letters = await dead_letters.find(connection, among, MOST_PER_PRESS, event)
+            letters = await dead_letters.find(connection, among, MAX_PER_PRESS, event)
             outcomes = await dead_letters.resolve(connection, redis, action, letters)
     except Unavailable:
         raise ShopError("Redis does not answer. The dead letters are kept.") from None

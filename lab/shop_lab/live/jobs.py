@@ -14,7 +14,7 @@ from shop_ops.errors import ShopError
 
 LONG_POLL = 20  # seconds that the agent's request is held open
 GONE_AFTER = 2.5  # seconds without such a request
-MOST_RUNNING = 6
+MAX_RUNNING = 6
 
 
 @dataclass
@@ -44,11 +44,9 @@ class Jobs:
 
     def add(self, action: str, value: str) -> Job:
         job = Job(action, value, " ".join(["shop", *arguments(action, value)]))
-        if len(self._unfinished()) >= MOST_RUNNING:
-            raise ShopError(f"{MOST_RUNNING} commands are still running. Wait for one to end.")
-        for old in [each for each in self._jobs if each.state in ("done", "failed")][
-            :-MOST_RUNNING
-        ]:
+        if len(self._unfinished()) >= MAX_RUNNING:
+            raise ShopError(f"{MAX_RUNNING} commands are still running. Wait for one to end.")
+        for old in [each for each in self._jobs if each.state in ("done", "failed")][:-MAX_RUNNING]:
             self._jobs.remove(old)
         self._jobs.append(job)
         self._added.set()
