@@ -69,7 +69,7 @@ class Admission:
         self._lane_of = lane_of
         self._refuse = refuse
         self._starts_traces = starts_traces
-        self._most_body_bytes = max_body_bytes
+        self._max_body_bytes = max_body_bytes
         self._adaptive_limit = AdaptiveConcurrencyLimit()
         self._slots = {lane: Bulkhead() for lane in Lane}
         for lane, slots in self._slots.items():
@@ -115,7 +115,7 @@ class Admission:
 
     async def _read_body(self, headers: dict[bytes, bytes], receive: Receive) -> Receive:
         try:
-            return await request_body.buffered(headers, receive, self._most_body_bytes)
+            return await request_body.buffered(headers, receive, self._max_body_bytes)
         except TimeoutError:
             raise Unavailable(self._service, LATE_BODY) from None
 

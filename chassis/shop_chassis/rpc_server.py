@@ -86,9 +86,8 @@ class Method:
                 response = await self._run(caller, body)
         except Refused as refusal:
             outcome = "refused"
-            if (
-                cause := refusal.__cause__
-            ):  # such as Postgres's reason, which the caller is not told
+            # The caller is not told the underlying error, such as Postgres's reason.
+            if cause := refusal.__cause__:
                 what = str(cause).partition(": ")[0]  # the rest quotes the value
                 warn_rate_limited("refused", self._route, error=f"{type(cause).__name__}: {what}")
             return refusal
