@@ -2,7 +2,9 @@
 
 A gRPC call or a commit costs about the same for one item as for a hundred. A lone caller waits
 for nothing, and batches grow only as the load does. A second batch is sent beside the first only
-if it is full or the first is slow, since two half batches cost twice as much as one.
+if it is full or the first is slower than usual, since two half batches cost twice as much as one.
+So a callee that is short of CPU gets fewer and larger batches. That matters with grpc.aio, whose
+server accepts calls one at a time: on a busy machine, sixteen of them queue for most of a second.
 
 Each caller keeps its own deadline, result and trace. A refused batch is split until only the
 caller at fault gets the refusal, so `send` must change nothing when it refuses. `splits` says
@@ -28,7 +30,9 @@ from shop_chassis.telemetry import trace_context
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-SLOW_BATCH = 0.025  # seconds after which waiting items no longer wait for the batch in flight
+# Items wait for the batch in flight as long as the quickest recent batch took, or MIN_WAIT.
+MIN_WAIT = 0.025  # seconds
+RECENT_BATCHES = 3
 
 
 @dataclass(slots=True)
@@ -65,6 +69,7 @@ class Coalescer(Generic[Item, Result]):
         self._senders = 0
         self._sender_starting = False
         self._slow_timer: asyncio.TimerHandle | None = None
+        self._recent_seconds = deque([0.0], maxlen=RECENT_BATCHES)  # of batches that succeeded
 
     async def __call__(self, item: Item) -> Result:
         return (await self.many((item,)))[0]
@@ -102,8 +107,8 @@ class Coalescer(Generic[Item, Result]):
         if not self._senders or self.batches == math.inf or len(self._waiting) >= self.batch_size:
             self._start_sender()
         elif not self._slow_timer:
-            loop = asyncio.get_running_loop()
-            self._slow_timer = loop.call_later(SLOW_BATCH, self._start_sender)
+            wait = max(MIN_WAIT, min(self._recent_seconds))
+            self._slow_timer = asyncio.get_running_loop().call_later(wait, self._start_sender)
 
     def _start_sender(self) -> None:
         self._cancel_slow_timer()
@@ -146,7 +151,7 @@ class Coalescer(Generic[Item, Result]):
                     item_spans[len(items)] = caller.spans[0]
             items += caller.items
         deadline.expires_at.set(max(caller.expires_at for caller in batch))
-        shared = len(batch) > 1 or batch[0].shared
+        shared, sent_at = len(batch) > 1 or batch[0].shared, monotonic()
         try:
             with trace_context.use_spans(spans, end=False, items=item_spans, shared=shared):
                 results = await self._send(items)
@@ -161,6 +166,7 @@ class Coalescer(Generic[Item, Result]):
                 if not caller.answer.done():
                     caller.answer.set_exception(error)
             return
+        self._recent_seconds.append(monotonic() - sent_at)
         start = 0
         for caller in batch:
             end = start + len(caller.items)

@@ -45,6 +45,36 @@ async def test_a_slow_batch_is_overtaken():
     assert slow.cancel()
 
 
+@pytest.mark.parametrize(
+    ("earlier", "overtakes"),
+    [([0.2, 0.2, 0.2], False), ([0.2, 0, 0.2], True), ([-0.2, -0.2, -0.2], True)],
+    ids=["always slow", "one instance is quick", "failing"],
+)
+async def test_a_callee_that_is_always_slow_gets_fewer_batches(earlier, overtakes):
+    sent = []
+
+    async def send(items):
+        """Each item is the seconds to take. A negative one fails after them."""
+        sent.append(items)
+        await asyncio.sleep(abs(items[0]))
+        if items[0] < 0:
+            raise Unavailable("order", "timed out")
+        return items
+
+    batcher = Coalescer("order", send, batches=4)
+    for seconds in earlier:
+        await asyncio.gather(batcher(seconds), return_exceptions=True)
+    stuck = asyncio.create_task(batcher(3600))
+    while [3600] not in sent:
+        await asyncio.sleep(0)
+    behind = asyncio.create_task(batcher(0.001))
+    await asyncio.sleep(0)  # so that its timer is set before ours
+    await asyncio.sleep(0.1)
+    assert ([0.001] in sent) == overtakes
+    assert await asyncio.wait_for(behind, 5) == 0.001, "it waited for the stuck batch"
+    assert stuck.cancel()
+
+
 async def test_one_bad_item_fails_alone():
     results = await asyncio.gather(
         *map(Coalescer("d", Doubler()), range(20)), return_exceptions=True
