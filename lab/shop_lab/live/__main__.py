@@ -4,7 +4,6 @@ import asyncio
 import gc
 import os
 import signal
-from functools import partial
 from urllib.parse import quote
 
 import uvloop
@@ -15,7 +14,6 @@ from shop_chassis.settings import Settings
 from shop_chassis.telemetry import logs
 from shop_lab.live.audit_scheduler import AuditScheduler
 from shop_lab.live.buttons import Buttons
-from shop_lab.live.dead_letters import resolve
 from shop_lab.live.fleet import Fleet
 from shop_lab.live.guard import CrossSiteGuard
 from shop_lab.live.jobs import Jobs
@@ -62,17 +60,10 @@ def wire(settings: LabSettings) -> Web:
     audits = AuditScheduler(run_audit)
     monitor = Monitor(fleet, control, DeadLetterReader(database_url), others, audits)
     switches = Switches(settings.redis_url, redis_password)
-    return Web(
-        monitor,
-        fleet,
-        TraceStore(),
-        jobs,
-        Buttons(jobs, switches, monitor.instances, in_container=settings.host == "0.0.0.0"),
-        audits,
-        partial(resolve, database_url, redis),
-        settings.secret("agent_token"),
-        settings.public_url,
-    )
+    in_container = settings.host == "0.0.0.0"
+    buttons = Buttons(jobs, switches, redis, database_url, monitor.instances, in_container)
+    token = settings.secret("agent_token")
+    return Web(monitor, fleet, TraceStore(), jobs, buttons, audits, token, settings.public_url)
 
 
 def _http_probe(url: str, path: str) -> Probe:

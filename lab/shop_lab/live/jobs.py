@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from time import monotonic
 from typing import Literal
 
-from shop_ops.agent.process import arguments
 from shop_ops.errors import ShopError
 
 LONG_POLL = 20  # seconds that the agent's request is held open
@@ -42,15 +41,14 @@ class Jobs:
         self._drop_orphans()
         return list(self._jobs)
 
-    def add(self, action: str, value: str) -> Job:
-        job = Job(action, value, " ".join(["shop", *arguments(action, value)]))
+    def add(self, job: Job) -> str:
         if len(self._unfinished()) >= MAX_RUNNING:
             raise ShopError(f"{MAX_RUNNING} commands are still running. Wait for one to end.")
         for old in [each for each in self._jobs if each.state in ("done", "failed")][:-MAX_RUNNING]:
             self._jobs.remove(old)
         self._jobs.append(job)
         self._added.set()
-        return job
+        return job.id
 
     async def take(self, disconnected: Awaitable[object]) -> Job | None:
         self._drop_orphans()

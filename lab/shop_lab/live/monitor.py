@@ -84,7 +84,8 @@ class Monitor:
 
     def instances(self) -> dict[str, dict[str, str]]:
         """The state of each instance, by part."""
-        found: dict[str, dict[str, str]] = {name: {} for name in _expected()}
+        parts = [name for name, part in topology.parts().items() if not part.one_shot]
+        found: dict[str, dict[str, str]] = {name: {} for name in parts if name != "lab"}
         for name, member in sorted(self._fleet.members.items()):
             found.setdefault(member.entry.service, {})[name] = member.probe.state
         if host := found.pop(topology.MONOLITH, None):  # a module has the state of its process
@@ -130,8 +131,3 @@ class Monitor:
             "requests_total", lambda labels: labels["route"][:4] in ("POST", "PUT ")
         )
         return bool(writes or increases.sum("events_total") or before != self._counts)
-
-
-def _expected() -> list[str]:
-    parts = topology.parts().values()
-    return [part.name for part in parts if not part.one_shot and part.name != "lab"]

@@ -2,7 +2,6 @@
 
 import secrets
 import zlib
-from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -25,7 +24,6 @@ from shop_lab.live.guard import EXPORTS, TARGETS
 from shop_lab.live.jobs import Jobs
 from shop_lab.live.monitor import Monitor
 from shop_lab.live.traces import TraceStore
-from shop_ops.dead_letters import Action
 from shop_ops.errors import ShopError
 
 EXPORT_BYTES, JSON_BYTES = 2_000_000, 32_000
@@ -67,7 +65,6 @@ class Web:
     jobs: Jobs
     buttons: Buttons
     audits: AuditScheduler
-    resolve: Callable[[Action, str | None, UUID | None], Awaitable[str]]
     agent_token: str
     shop_url: str
 
@@ -116,15 +113,14 @@ class Web:
 
     async def _targets(self, _request: Request) -> Response:
         """Prometheus's HTTP service discovery."""
-        return _json(
-            [
-                {
-                    "targets": [entry.probe_url.removeprefix("http://")],
-                    "labels": {"job": entry.service, "instance": entry.instance},
-                }
-                for entry in (member.entry for member in self.fleet.members.values())
-            ]
-        )
+        targets = [
+            {
+                "targets": [member.entry.probe_url.removeprefix("http://")],
+                "labels": {"job": member.entry.service, "instance": name},
+            }
+            for name, member in self.fleet.members.items()
+        ]
+        return _json(targets)
 
     async def _press(self, request: Request) -> Response:
         press = Press.model_validate_json(await request.body())
@@ -136,13 +132,13 @@ class Web:
 
     async def _replay(self, request: Request) -> Response:
         asked = Replay.model_validate_json(await request.body())
-        return _json({"message": await self.resolve("replay", asked.consumer, asked.id)})
+        return _json(await self.buttons.resolve("replay", asked.consumer, asked.id))
 
     async def _discard(self, request: Request) -> Response:
         asked = Discard.model_validate_json(await request.body())
-        message = await self.resolve("discard", asked.consumer, asked.id)
+        answer = await self.buttons.resolve("discard", asked.consumer, asked.id)
         self.audits.refresh()
-        return _json({"message": message})
+        return _json(answer)
 
     async def _next_job(self, request: Request) -> Response:
         self._require_agent(request)
