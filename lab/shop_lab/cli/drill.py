@@ -3,6 +3,7 @@
 import json
 import sys
 import time
+from functools import partial
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option, Typer
@@ -11,9 +12,7 @@ from shop_ops.cli.running import AsJson
 from shop_ops.errors import ShopError
 
 if TYPE_CHECKING:
-    from shop_lab.drills.fixture import Fixture
     from shop_lab.drills.schema import Drill
-    from shop_lab.drills.verdict import Verdict
 
 commands = Typer()
 
@@ -28,8 +27,9 @@ def drill(
     pause: Annotated[bool, Option("--pause", help="Wait for Enter between the arms.")] = False,
 ) -> None:
     """Run one load and fault twice, protection off and then on, on a stack of its own."""
-    from shop_lab.drills import loader, report
+    from shop_lab.drills import arms, loader, report
     from shop_lab.drills.fixture import open_fixture
+    from shop_lab.drills.verdict import Verdict
 
     if every and names:
         raise ShopError("Give names or --all, not both.")
@@ -41,7 +41,9 @@ def drill(
     _say("Starting a throwaway shop. Your own shop and its data are left alone.")
     with open_fixture(lambda url: _say(f"Watch it at {url}")) as fixture:
         for name, each in drills:
-            verdict = _run(fixture, name, each, pause)
+            _say(f"\n{name}: {each.title}")
+            measured = arms.run(fixture, each, partial(_before_arm, each, pause))
+            verdict = Verdict.of(name, each, measured)
             page = report.write_page(verdict)
             results.append(verdict.as_json() | {"report": str(page)})
             if not as_json:
@@ -62,17 +64,10 @@ def drill(
     raise Exit(1 if failed else 0)
 
 
-def _run(fixture: "Fixture", name: str, drill: "Drill", pause: bool) -> "Verdict":
-    from shop_lab.drills import arms
-    from shop_lab.drills.verdict import Verdict
-
-    def before_arm(arm: str) -> None:
-        if pause and (arm == "on" or sys.stdin.isatty()):
-            _wait(f"  Press Enter to run it with the protection {arm}.")
-        _say(f"  {arm + ':':4} {drill.setup(arm).label or 'running'}")
-
-    _say(f"\n{name}: {drill.title}")
-    return Verdict.of(name, drill, arms.run(fixture, drill, before_arm))
+def _before_arm(drill: "Drill", pause: bool, arm: str) -> None:
+    if pause and (arm == "on" or sys.stdin.isatty()):
+        _wait(f"  Press Enter to run it with the protection {arm}.")
+    _say(f"  {arm + ':':4} {drill.setup(arm).label or 'running'}")
 
 
 def _list(drills: list[tuple[str, "Drill"]], as_json: bool) -> None:

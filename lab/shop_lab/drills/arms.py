@@ -22,7 +22,7 @@ AFTER_LAST_STEP = 1  # seconds of load, if the timeline outlasts the drill's dur
 
 def run(fixture: Fixture, drill: Drill, before_arm: Callable[[str], None]) -> dict[str, ArmResult]:
     expected: Expected = {}
-    if any(stream.unchanged for stream in drill.load.values()):
+    if any(load.unchanged for load in drill.load.values()):
         fixture.apply(Setup())
         expected = uvloop.run(_read_expected(fixture.stack, drill))
     results = {}
@@ -77,7 +77,7 @@ async def _run_arm(fixture: Fixture, drill: Drill, setup: Setup, expected: Expec
 
     await database.execute(stack, setup.undo)
     result.breaches = await _breaches(stack)
-    await fixture.restore_data()
+    await database.restore(stack, fixture.restore_script)
     return result
 
 

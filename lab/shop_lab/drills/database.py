@@ -53,6 +53,7 @@ async def execute(stack: Stack, scripts: Sequence[str], guests: Sequence[str] = 
 
 async def save(stack: Stack) -> str:
     """Copy every table. Returns the script that restores them, in one transaction."""
+    await settle(stack)
     schemas = [part.name for part in topology.parts().values() if part.has_schema]
     saving, restoring = ["CREATE SCHEMA saved"], ["SET session_replication_role = replica"]
     async with connected(stack, "postgres") as connection:
@@ -83,9 +84,8 @@ async def settle(stack: Stack) -> None:
     ):
         while True:
             now = await connection.fetchval("SELECT now()")
-            left = await in_flight.orders(connection, now) or await in_flight.events(
-                connection, now
-            )
+            left = await in_flight.orders(connection, now)
+            left = left or await in_flight.events(connection, now)
             groups: Any = [] if left else await redis.xinfo_groups(stream_key("order"))
             if not (left or any(group["lag"] or group["pending"] for group in groups)):
                 return

@@ -6,6 +6,7 @@ Every arm starts from the same rows, so one stack can serve any number of drills
 import asyncio
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 
 from shop_lab.drills import database
 from shop_lab.drills.schema import Setup
@@ -16,17 +17,10 @@ from shop_ops.runtime.local.runtime import LocalRuntime
 from shop_ops.stack import Stack
 
 
+@dataclass(frozen=True)
 class Fixture:
-    def __init__(self, stack: Stack) -> None:
-        self.stack = stack
-        self._restore_script = ""
-
-    async def save_data(self) -> None:
-        await database.settle(self.stack)
-        self._restore_script = await database.save(self.stack)
-
-    async def restore_data(self) -> None:
-        await database.restore(self.stack, self._restore_script)
+    stack: Stack
+    restore_script: str  # SQL that puts back the rows that the stack started with
 
     def apply(self, setup: Setup) -> None:
         """Restart only the parts whose command or environment differs from the last set-up's."""
@@ -69,20 +63,14 @@ def open_fixture(announce: Callable[[str], None]) -> Iterator[Fixture]:
 
     `announce` gets the live view's URL as soon as it is known, which leaves time to open it.
     """
-    with throwaway_stack() as stack:
-        _start(stack, announce)
-        fixture = Fixture(stack)
-        asyncio.run(fixture.save_data())
-        yield fixture
-
-
-def _start(stack: Stack, announce: Callable[[str], None]) -> None:
     announced = False
 
-    def progress(step: str) -> None:
+    def progress(_step: str) -> None:
         nonlocal announced
         if not announced and stack.home.state().ports:
             announced = True
             announce(stack.url("lab"))
 
-    stack.up("local", 0, progress)
+    with throwaway_stack() as stack:
+        stack.up("local", 0, progress)
+        yield Fixture(stack, asyncio.run(database.save(stack)))

@@ -48,15 +48,10 @@ def write_page(verdict: Verdict) -> Path:
     plotted += [("", title, measure) for title, measure in _OVERVIEW.items()]
     drawn = (charts.chart(*each, results, [at for at, _ in marked]) for each in plotted)
 
-    templates = jinja2.Environment(
-        loader=jinja2.FileSystemLoader(Path(__file__).parent),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    page = templates.get_template("page.html").render(
+    source = Path(__file__).with_name("page.html").read_text(encoding="utf-8")
+    page = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined).render(
         verdict=verdict,
         drill=verdict.drill,
-        setups={arm: verdict.drill.setup(arm) for arm in ARMS},
         charts=list({tuple(each.lines.values()): each for each in drawn if each}.values()),
         steps=marked,
         plot=charts,

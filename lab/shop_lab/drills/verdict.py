@@ -68,7 +68,7 @@ class Verdict:
         )
 
     def as_json(self) -> dict[str, Any]:
-        arms = {h: {row.name: row.cells[h].value for row in self.rows} for h in ARMS}
+        arms = {arm: {row.name: row.cells[arm].value for row in self.rows} for arm in ARMS}
         measures = {
             row.name: {"title": row.title, "unit": row.measure.unit}
             | {arm: row.cells[arm].threshold or None for arm in ARMS}

@@ -8,9 +8,8 @@ import asyncio
 import os
 import sys
 
-import asyncpg
-
 from shop_chassis.settings import Settings
+from shop_lab.postgres import connected
 from shop_ops.home import Home
 from shop_ops.stack import Stack
 
@@ -19,8 +18,7 @@ PYTHON = [sys.executable, "-P", "-m"]
 
 
 async def choose(stack: Stack) -> str:
-    database = await asyncpg.connect(stack.database_url("postgres"))
-    try:
+    async with connected(stack, "postgres") as database:
         if not await database.fetchval("SELECT to_regclass('releases')"):
             return CURRENT
         module: str = await database.fetchval("SELECT module FROM releases")
@@ -32,8 +30,6 @@ async def choose(stack: Stack) -> str:
             print(*broken, sep="\n", flush=True)
         await database.execute("UPDATE releases SET broken = $1, live = $2", broken, not broken)
         return CURRENT if broken else module
-    finally:
-        await database.close()
 
 
 if __name__ == "__main__":
