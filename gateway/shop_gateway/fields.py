@@ -12,6 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic_core import PydanticCustomError, PydanticKnownError
 
 BODY_BYTES = 256 * 1024
+MAX_FIELDS = 100  # of a form
 MAX_LINES = 100
 MAX_UNITS = 1000  # of one product in one order
 MAX_STOCK = 1_000_000_000

@@ -36,6 +36,19 @@ def test_a_new_product_cannot_replace_an_old_one(clerk, staff):
     assert (form["name"], form["price"], form["available"]) == (sku, "100.00", "100")
 
 
+def test_a_bengali_refusal_repeats_the_sku_or_the_code(visitor, stack, staff):
+    visitor.fill("/sign-in", **stack.staff())
+    visitor.prefer(language="bn")
+    taken, new, code = staff.new_product(), unique("NEW"), unique("C").upper()
+    page = visitor.fill("/staff/new-product", sku=taken, name="Usurper", price="1")
+    assert f"{taken} কোডের পণ্য আগে থেকেই আছে।" in page.text
+    without_price = {"csrf": page.forms["/preferences"]["csrf"], "sku": new, "name": "Free"}
+    assert f"{new} নতুন পণ্য" in visitor.post("/staff/new-product", data=without_price).text
+    staff.put(f"/staff/coupons/{code}", json={"percent_off": 10})
+    page = visitor.fill("/staff/coupons", code=code, percent_off="5")
+    assert f"{code} কুপনটি আগে থেকেই আছে।" in page.text
+
+
 def test_a_coupon_is_made_used_and_ended(clerk, visitor, staff):
     code = unique("0").upper()  # first in the list
     both = clerk.fill("/staff/coupons", code=code, percent_off="10", amount_off="5")

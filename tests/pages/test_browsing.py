@@ -116,7 +116,7 @@ def test_bengali_has_its_own_words_digits_and_messages(visitor, staff):
     assert "৳১২,৩৪,৫৬৭.৫০" in text
     assert "১ থেকে ১,০০০-এর মধ্যে একটি পূর্ণ সংখ্যা দিন।" in visitor.add(sku, "0").text
     unknown = visitor.submit(visitor.add(sku), "/cart/coupon", coupon="NOPE")
-    assert "এই নামে কোনো কুপন নেই।" in unknown.text
+    assert "NOPE নামে কোনো কুপন নেই।" in unknown.text
 
 
 def test_the_browsers_language_counts_until_one_is_chosen(visitor):

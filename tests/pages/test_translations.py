@@ -9,6 +9,8 @@ from babel.messages.pofile import read_po
 
 from shop_chassis.errors import Invalid
 from shop_gateway import retry_advice
+from shop_gateway.facade.carts import Cart
+from shop_gateway.facade.checkout import CartChanged
 from shop_gateway.pages.cart import Units
 from shop_gateway.pages.forms import FIELD_ERRORS, Form
 from shop_gateway.pages.language import BENGALI, ENGLISH, LIMITS
@@ -112,6 +114,19 @@ def test_a_refusal_is_translated_by_its_cause_whatever_its_wording():
     assert ENGLISH.explain("card-declined", "Reworded.") == "Reworded."
     assert BENGALI.explain("a-new-cause", "100% new.") == "100% new."
     assert "কোনো ক্ষতি নেই" in BENGALI.explain("unavailable", retry_advice.SAFE)
+
+
+def test_a_limit_is_quoted_in_bengali_digits():
+    assert "১০০টি" in BENGALI.explain("unreadable-form", "English")
+    assert "৫০টি" in BENGALI.explain("rate-limited", "English", {"variant": "limit", "limit": "50"})
+
+
+@pytest.mark.parametrize(
+    ("status", "text"), [("paid", "বাড়তি কোনো টাকা কাটা হয়নি"), ("rejected", "আবার পরিশোধ করুন")]
+)
+def test_a_changed_cart_says_whether_an_earlier_checkout_made_an_order(status, text):
+    refusal = CartChanged(Cart(earlier={"an order": status}))
+    assert text in BENGALI.explain(refusal.cause, str(refusal), refusal.details)
 
 
 def test_a_field_error_gets_its_numbers_in_the_language():

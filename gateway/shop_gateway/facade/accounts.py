@@ -50,7 +50,8 @@ class Accounts:
         rate = self._policy().serving.customer_rate
         burst = rate * BURST_SECONDS
         if not (session.staff or self._limiter.allow(session.customer_id, rate=rate, burst=burst)):
-            raise Denied("rate-limited", f"One customer may make {rate:g} requests a second.")
+            message = f"One customer may make {rate:g} requests a second."
+            raise Denied("rate-limited", message, variant="limit", limit=f"{rate:g}")
         if session.adopting:
             await self._adopt_orders(session)
         return session

@@ -54,6 +54,7 @@ class CartChanged(Conflict):
             "Nothing more was charged. Look over what is left."
             if ordered
             else "The cart has changed. Look it over, and pay again.",
+            variant="ordered" if ordered else "",
         )
         self.earlier_order_id = max(ordered, default=None)
 

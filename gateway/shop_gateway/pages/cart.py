@@ -60,8 +60,9 @@ def add_pages(site: Site, shop: Shop) -> None:
             if (result := await shop.quotes.preview(units, code)) is None:
                 raise Unavailable("pricing", "no quote")
             if result.HasField("refusal"):
-                raise Invalid(
-                    result.refusal.cause, result.refusal.message, **result.refusal.details
-                )
+                refusal = result.refusal
+                named = {"variant": "named", "code": code}
+                details = named if refusal.cause == "unknown-coupon" else refusal.details
+                raise Invalid(refusal.cause, refusal.message, **details)
         await shop.carts.use_coupon(request.session, code)
         return redirect("/cart")

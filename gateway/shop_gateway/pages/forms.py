@@ -19,7 +19,6 @@ from shop_gateway import fields
 from shop_gateway.pages.language import Message
 from shop_gateway.problems import Problem
 
-MAX_FIELDS = 100
 INVALID_INPUT = "Please correct what is marked below."
 EMPTY = Message(N_("This must not be empty."))
 # By the type of pydantic's error. The error's context fills the placeholders.
@@ -86,9 +85,9 @@ class Form:
     async def from_body(cls, request: Request) -> "Form":
         await request.body()  # so that the size limit holds for any content type
         try:
-            posted = await request.form(max_files=0, max_fields=MAX_FIELDS)
+            posted = await request.form(max_files=0, max_fields=fields.MAX_FIELDS)
         except MultiPartException:
-            message = f"That form cannot be read. A form has {MAX_FIELDS} fields at most."
+            message = f"That form cannot be read. A form has {fields.MAX_FIELDS} fields at most."
             raise Invalid("unreadable-form", message) from None
         return cls({name: str(value).replace("\r\n", "\n") for name, value in posted.items()})
 

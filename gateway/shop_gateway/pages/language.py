@@ -19,6 +19,7 @@ from shop_gateway import fields
 DHAKA = timezone(timedelta(hours=6), "Asia/Dhaka")  # it has no summer time
 # What a translation in refusals.po may quote.
 LIMITS = {
+    "most_fields": fields.MAX_FIELDS,
     "most_lines": fields.MAX_LINES,
     "most_units": fields.MAX_UNITS,
     "most_kib": fields.BODY_BYTES // 1024,
@@ -54,7 +55,8 @@ class Language:
             return self.messages.gettext(english)
         if (variant := self._refusals.pgettext(details.get("variant", ""), cause)) != cause:
             amounts = {k: self.money(int(v)) for k, v in details.items() if k.endswith("_minor")}
-            return variant % {**details, **amounts}
+            limit = i18n.localize_digits(details.get("limit", ""), self.code)
+            return variant % {**details, **amounts, "limit": limit}
         translated = self._refusals.gettext(cause)
         return english if translated == cause else self._fill(translated, LIMITS)
 

@@ -53,7 +53,8 @@ def add_pages(site: Site, shop: Shop) -> None:
         terms = request.form.read(Terms).model_dump()
         coupon, key = Coupon(**terms), editing.idempotency_key(request, terms)
         if not (await shop.staff.coupons.put(coupon, key, only_new=True)).created:
-            raise Conflict("code-taken", f"There is a coupon {coupon.code} already.")
+            message = f"There is a coupon {coupon.code} already."
+            raise Conflict("code-taken", message, variant="named", code=coupon.code)
         return redirect("/staff/coupons", done="saved")
 
     @site.form("/staff/coupons/{code}", Access.STAFF, at="/staff/coupons")

@@ -69,10 +69,15 @@ def add_pages(site: Site, shop: Shop) -> None:
         _check_category(request.form, new)
         change = _change(new)
         key = editing.idempotency_key(request, new.sku, change.model_dump())
-        (put,) = await shop.staff.put_products({new.sku: change}, key, only_new=True)
+        try:
+            (put,) = await shop.staff.put_products({new.sku: change}, key, only_new=True)
+        except Refused as refusal:  # its details did not cross the RPC
+            refusal.details = {"variant": "creating", "sku": new.sku}
+            raise
         if not put.created:
             request.form.data["form_id"] = editing.new_form_id()  # the next try is a new one
-            raise Conflict("sku-taken", f"There is a product {put.sku} already.")
+            message = f"There is a product {put.sku} already."
+            raise Conflict("sku-taken", message, variant="named", sku=put.sku)
         return redirect(f"/staff/products/{put.sku}", done="saved")
 
     @site.page("/staff/products/{sku}", Access.STAFF)
