@@ -145,6 +145,14 @@ def test_a_form_with_a_file_or_broken_parts_is_refused_with_a_page(visitor):
         assert (page.status, "cannot be read" in page.text) == (422, True)
 
 
+def test_a_form_may_hold_unescaped_utf_8(visitor):
+    visitor.sign_up()
+    token = visitor.open("/").forms["/preferences"]["csrf"]
+    headers = {"content-type": "application/x-www-form-urlencoded"}
+    saved = visitor.post("/addresses", content=f"csrf={token}&text=ঢাকা", headers=headers)
+    assert "ঢাকা" in Page(saved).text
+
+
 def test_odd_cookies_are_as_good_as_none(visitor, stack):
     visitor.add(HILSA)
     prefix = visitor.session_cookie.name.removesuffix("session").encode()

@@ -7,6 +7,7 @@ any script's digits, with spaces around them and commas in them.
 import re
 from decimal import Decimal
 from typing import Annotated, TypeVar
+from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
 from pydantic_core import ErrorDetails, PydanticCustomError
@@ -16,6 +17,7 @@ from starlette.requests import Request
 from shop_chassis.errors import Invalid
 from shop_chassis.i18n import N_
 from shop_gateway import fields
+from shop_gateway.fields import MAX_FIELDS
 from shop_gateway.pages.language import Message
 from shop_gateway.problems import Problem
 
@@ -83,11 +85,15 @@ class Form:
 
     @classmethod
     async def from_body(cls, request: Request) -> "Form":
-        await request.body()  # so that the size limit holds for any content type
+        body = await request.body()  # so that the size limit holds for any content type
         try:
-            posted = await request.form(max_files=0, max_fields=fields.MAX_FIELDS)
-        except MultiPartException:
-            message = f"That form cannot be read. A form has {fields.MAX_FIELDS} fields at most."
+            if request.headers.get("content-type", "").startswith("multipart/"):
+                posted = dict(await request.form(max_files=0, max_fields=MAX_FIELDS))
+            else:  # Starlette would read unescaped UTF-8, which `curl -d` sends, as Latin-1
+                text = body.decode(errors="replace")
+                posted = dict(parse_qsl(text, keep_blank_values=True, max_num_fields=MAX_FIELDS))
+        except (MultiPartException, ValueError):
+            message = f"That form cannot be read. A form has {MAX_FIELDS} fields at most."
             raise Invalid("unreadable-form", message) from None
         return cls({name: str(value).replace("\r\n", "\n") for name, value in posted.items()})
 
