@@ -9,7 +9,7 @@ import zlib
 from collections.abc import Callable, Hashable, Iterable, MutableMapping
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from markupsafe import Markup
@@ -25,14 +25,7 @@ FOLDER = Path(__file__).parents[1] / "templates"
 LOW_STOCK_BELOW = 10  # units; a page gives the count only below this
 TINTS = 6
 MACROS = "controls", "widgets", "browsing"  # files in parts/ that every template can use
-BUSIEST = (
-    "layout.html",
-    "home.html",
-    "listing.html",
-    "product.html",
-    "parts/card.html",
-    "error.html",
-)
+BUSIEST = ("layout.html", "home.html", "listing.html", "product.html", "error.html")
 _CONSTANT_MESSAGE = re.compile(r'\b_\("([^"%\\]+)"\)')
 
 
@@ -47,19 +40,6 @@ class View:
     def render(self, request: PageRequest) -> str:
         template = ENVIRONMENTS[request.language].get_template(self.template)
         return template.render(self.context, request=request)
-
-
-class Card(NamedTuple):
-    """All that a product's card shows. It is the cache's key, so a cached card is never stale."""
-
-    sku: str
-    name: str
-    picture: str
-    category: str
-    price_minor: int | None
-    old_price: bool
-    available: int | None
-    currency: Currency | None
 
 
 def _cards(language: Language, offers: Iterable[Offer], currency: Currency | None) -> Markup:
@@ -82,9 +62,11 @@ def _cards(language: Language, offers: Iterable[Offer], currency: Currency | Non
     return Markup("".join(rendered))
 
 
-@lru_cache(2048)  # without it, a listing of 24 products takes 1,030 µs and not 180
-def _card(language: Language, *shown: Any) -> str:
-    return ENVIRONMENTS[language].get_template("parts/card.html").render(card=Card(*shown))
+@lru_cache(2048)  # without it, a listing of 24 products takes about four times as long
+def _card(language: Language, *shown: Hashable) -> str:
+    """All that a card shows is in the cache's key, so a cached card is never stale."""
+    widgets: Any = ENVIRONMENTS[language].globals["widgets"]
+    return str(widgets.card(*shown))
 
 
 @lru_cache(512)
