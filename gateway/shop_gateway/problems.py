@@ -63,13 +63,14 @@ class Problem:
             return self
         return replace(self, detail=retry_advice.advice(scope))
 
-    def response(self) -> Response:
+    def response(self, **extra: str | None) -> Response:
         body = {
             "type": f"/problems/{self.cause}",
             "title": self.cause.replace("-", " ").capitalize(),
             "status": self.status,
             "detail": self.detail,
             **self.extra,
+            **extra,
         }
         return Response(orjson.dumps(body), self.status, self.headers, MEDIA_TYPE)
 
@@ -96,7 +97,7 @@ def of(error: Exception) -> Problem:
         case RequestValidationError() if any(map(_is_unparsed, error.errors())):
             return _MALFORMED
         case RequestValidationError():
-            return invalid(error.errors())
+            return _invalid(error.errors())
         case HTTPException(status_code=413):
             return TOO_LARGE
         case HTTPException(status_code=400, __cause__=ValueError() | RecursionError()):
@@ -107,11 +108,7 @@ def of(error: Exception) -> Problem:
     return Problem(500, "internal-error", "Something went wrong on our side.")
 
 
-def rejected(order_id: str, cause: str, message: str) -> Problem:
-    return Problem(_STATUS_OF_CAUSE.get(cause, 422), cause, message, {"order_id": order_id})
-
-
-def invalid(errors: Sequence[Any]) -> Problem:
+def _invalid(errors: Sequence[Any]) -> Problem:
     """From pydantic's errors. The input is never repeated, since it may be a password."""
     listed = [
         {

@@ -1,16 +1,16 @@
 """The cart, and paying for it."""
 
-from dataclasses import dataclass, replace
-from typing import Annotated, cast
+from dataclasses import dataclass
+from typing import cast
 
 from fastapi import FastAPI, Response
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from shop_chassis.errors import Invalid
 from shop_gateway import fields, problems
 from shop_gateway.api.conventions import V1, Customer, answer
-from shop_gateway.api.orders import PLACED, Details, Line, Status, outcome
-from shop_gateway.facade.checkout import AlreadyOrdered, CartChanged, Payment
+from shop_gateway.api.orders import PLACED, Line, Status, outcome
+from shop_gateway.facade.checkout import AlreadyOrdered, CartChanged, CartPayment
 from shop_gateway.facade.sessions import Session
 from shop_gateway.facade.shop import Shop
 
@@ -43,11 +43,6 @@ class Cart:
 
 class Units(BaseModel):
     quantity: fields.Quantity
-
-
-class CartPayment(Details):
-    revision: Annotated[str, Field(pattern=r"^[0-9a-f]{1,32}$")]
-    expected_total_minor: fields.Amount
 
 
 def add_routes(app: FastAPI, shop: Shop) -> None:
@@ -87,10 +82,8 @@ def add_routes(app: FastAPI, shop: Shop) -> None:
     @app.post(V1 + "/cart/checkout", tags=["cart"], **PLACED)
     async def pay_for_cart(body: CartPayment, session: Customer) -> Response:
         """Pay the total that you saw for the revision that you saw. Safe to repeat."""
-        payment = Payment(**body.model_dump(exclude_none=True))
         try:
-            return outcome(await shop.checkout.pay(session, payment))
+            return outcome(await shop.checkout.pay(session, body))
         except (AlreadyOrdered, CartChanged) as refusal:
             # Not `order_id`, which tells a client that this very order was rejected.
-            extra = {"earlier_order_id": refusal.earlier_order_id}
-            return replace(problems.of(refusal), extra=extra).response()
+            return problems.of(refusal).response(earlier_order_id=refusal.earlier_order_id)

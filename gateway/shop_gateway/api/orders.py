@@ -9,10 +9,12 @@ from fastapi import FastAPI, Request, Response
 from pydantic import BaseModel, Field, field_validator
 
 from shop.order.v1 import order_pb2 as pb
+from shop_chassis.errors import Refused
 from shop_chassis.telemetry import tracing
 from shop_gateway import fields, problems
 from shop_gateway.api.conventions import V1, Customer, answer, moment
 from shop_gateway.api.idempotency import key_header, required_key
+from shop_gateway.facade.checkout import Details
 from shop_gateway.facade.shop import Shop
 
 Status = Literal["pending", "paid", "rejected", "shipped", "cancelled"]
@@ -101,14 +103,6 @@ class NewLine(BaseModel):
     quantity: fields.Quantity
 
 
-class Details(BaseModel):
-    email: fields.Email
-    address: fields.Address
-    card: fields.Card
-    coupon: fields.CouponCode | None = None
-    language: fields.Language = "en"
-
-
 class NewOrder(Details):
     lines: Annotated[list[NewLine], Field(min_length=1, max_length=fields.MAX_LINES)]
     expected_total_minor: fields.Amount | None = None
@@ -135,9 +129,8 @@ PLACED: dict[str, Any] = {
 def outcome(order: pb.Order) -> Response:
     tracing.annotate("order.id", order.id)
     if order.status == "rejected":
-        return problems.rejected(
-            order.id, order.rejection.cause, order.rejection.message
-        ).response()
+        refusal = Refused(order.rejection.cause, order.rejection.message)
+        return problems.of(refusal).response(order_id=order.id)
     response = answer(Order.of(order), 202 if order.status == "pending" else 201)
     response.headers["location"] = f"{V1}/orders/{order.id}"
     return response
@@ -152,13 +145,7 @@ def add_routes(app: FastAPI, shop: Shop) -> None:
         new = pb.NewOrder(
             customer_id=session.customer_id,
             idempotency_key=required_key(request),
-            lines=[pb.Line(sku=line.sku, quantity=line.quantity) for line in body.lines],
-            email=body.email,
-            address=body.address,
-            card=body.card,
-            coupon=body.coupon or "",
-            expected_total_minor=body.expected_total_minor,
-            language=body.language,
+            **body.model_dump(),
         )
         return outcome(await shop.orders.place(new))
 

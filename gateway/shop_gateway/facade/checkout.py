@@ -11,11 +11,14 @@ to find its order, or to fence its key so that a request still on its way cannot
 import asyncio
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import BaseModel, Field
 
 from shop.order.v1.order_pb2 import Line, NewOrder, Order
 from shop_chassis import deadline
 from shop_chassis.errors import Conflict, Refused, Unavailable
+from shop_gateway import fields
 from shop_gateway.facade.carts import Attempt, Cart, Carts
 from shop_gateway.facade.orders import Orders
 from shop_gateway.facade.sessions import Session
@@ -23,15 +26,17 @@ from shop_gateway.facade.sessions import Session
 SETTLE_WITHIN = 0.25  # seconds; a cart can be shown unsettled, but not paid for
 
 
-@dataclass(frozen=True)
-class Payment:
-    revision: str  # of the cart that the shopper saw
-    expected_total_minor: int
-    email: str
-    address: str
-    card: str
-    coupon: str = ""
-    language: str = "en"
+class Details(BaseModel):
+    email: fields.Email
+    address: fields.Address
+    card: fields.Card
+    coupon: fields.CouponCode | None = None
+    language: fields.Language = "en"
+
+
+class CartPayment(Details):
+    revision: Annotated[str, Field(pattern=r"^[0-9a-f]{1,32}$")]  # of the cart that the shopper saw
+    expected_total_minor: fields.Amount
 
 
 class AlreadyOrdered(Conflict):
@@ -80,7 +85,7 @@ class Checkout:
                 self._orders.dependency.fall_back(error)
         return cart
 
-    async def pay(self, session: Session, payment: Payment) -> Order:
+    async def pay(self, session: Session, payment: CartPayment) -> Order:
         """The order may be pending, paid or rejected. A rejected one leaves the cart as it was."""
         attempt = Attempt(session.customer_id, payment.revision)
         while True:
@@ -112,19 +117,14 @@ class Checkout:
         raise await self._why_not_payable(attempt, await self._settle_all(session, cart))
 
     async def _place(
-        self, session: Session, attempt: Attempt, units: Mapping[str, int], payment: Payment
+        self, session: Session, attempt: Attempt, units: Mapping[str, int], payment: CartPayment
     ) -> tuple[Order, bool]:
         """The attempt's order, and whether it has this payment's details."""
         new = NewOrder(
             customer_id=attempt.payer_id,
             idempotency_key=attempt.key,
             lines=[Line(sku=sku, quantity=quantity) for sku, quantity in units.items()],
-            email=payment.email,
-            address=payment.address,
-            card=payment.card,
-            coupon=payment.coupon,
-            expected_total_minor=payment.expected_total_minor,
-            language=payment.language,
+            **payment.model_dump(exclude={"revision"}),
         )
         try:
             return await self._orders.place(new), True

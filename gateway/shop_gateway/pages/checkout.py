@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated
 
-from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from shop.account.v1.account_pb2 import Address
@@ -12,7 +11,7 @@ from shop_chassis import deadline
 from shop_chassis.errors import Refused, Unavailable
 from shop_chassis.telemetry import tracing
 from shop_gateway import fields
-from shop_gateway.facade.checkout import AlreadyOrdered, Payment
+from shop_gateway.facade.checkout import AlreadyOrdered, CartPayment
 from shop_gateway.facade.shop import Shop
 from shop_gateway.pages.cart_summary import summarize_cart
 from shop_gateway.pages.forms import FromText
@@ -24,13 +23,8 @@ from shop_gateway.pages.views import View
 ADDRESSES_TIMEOUT = 0.3  # seconds; an address can always be typed instead
 
 
-class Details(BaseModel):
-    revision: Annotated[str, Field(pattern=r"^[0-9a-f]{1,32}$")]
+class Payment(CartPayment):
     expected_total_minor: Annotated[fields.Amount, FromText]
-    coupon: fields.CouponCode = ""
-    email: fields.Email
-    address: fields.Address
-    card: fields.Card
 
 
 def add_pages(site: Site, shop: Shop) -> None:
@@ -68,11 +62,10 @@ def add_pages(site: Site, shop: Shop) -> None:
             return redirect("/cart")
         # An address that was typed wins over a saved one that is still ticked.
         address = request.form.value("address").strip() or request.form.value("saved_address")
-        details = request.form.read(Details, address=address)
-        payment = Payment(**details.model_dump(), language=request.language.code)
+        payment = request.form.read(Payment, address=address, language=request.language.code)
         try:
             order, _ = await shop.fan_out(
-                shop.checkout.pay(request.session, payment), keep_address(request, details.address)
+                shop.checkout.pay(request.session, payment), keep_address(request, payment.address)
             )
         except AlreadyOrdered as refusal:
             request.already_ordered = refusal.order
