@@ -8,7 +8,8 @@ from starlette.types import Receive, Scope, Send
 
 from shop_chassis.admission import OVERLOADED, Lane
 from shop_chassis.errors import Refused, Unavailable
-from shop_gateway import api, pages, problems
+from shop_gateway import pages, problems
+from shop_gateway.api import accounts, cart, orders, products, staff
 from shop_gateway.api.conventions import FAILURES
 from shop_gateway.facade.shop import Shop
 from shop_gateway.fields import BODY_BYTES
@@ -85,7 +86,9 @@ def _json_api(shop: Shop) -> FastAPI:
     )
     for kind in Refused, Unavailable, RequestValidationError, HTTPException, Exception:
         app.add_exception_handler(kind, _as_problem)
-    api.add_routes(app, shop)
+    app.state.accounts = shop.accounts
+    for module in products, orders, cart, accounts, staff:  # the busiest first
+        module.add_routes(app, shop)
     return app
 
 

@@ -68,9 +68,9 @@ local function delete(key)
     redis.call('DEL', key)
 end
 
-local function has_unknown_checkout()
+local function has_unknown_checkout(except)
     for _, checkout in ipairs(fields(cart, '^#checkout:')) do
-        if redis.call('HGET', cart, checkout) == 'unknown' then return true end
+        if checkout ~= except and redis.call('HGET', cart, checkout) == 'unknown' then return true end
     end
     return false
 end
@@ -143,9 +143,7 @@ end
 
 function steps.begin_checkout(checkout, revision, seconds)
     local free = lines > 0 and redis.call('HGET', cart, '#revision') == revision
-    for _, other in ipairs(fields(cart, '^#checkout:')) do
-        if other ~= checkout and redis.call('HGET', cart, other) == 'unknown' then free = false end
-    end
+        and not has_unknown_checkout(checkout)
     if free and redis.call('HSETNX', cart, checkout, 'unknown') == 1 then
         for _, notice in ipairs(fields(cart, '^#earlier:')) do redis.call('HDEL', cart, notice) end
     end

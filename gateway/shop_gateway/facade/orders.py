@@ -81,9 +81,8 @@ class Orders:
         return (await self._list_all(asked)).page
 
     async def cancel(self, session: Session, order_id: str, *, as_staff: bool = False) -> pb.Order:
-        return (
-            await self._cancel(pb.CancelOrderRequest(ref=_ref(session, order_id, as_staff)))
-        ).order
+        asked = pb.CancelOrderRequest(ref=_ref(session, order_id, as_staff))
+        return (await self._cancel(asked)).order
 
     async def ship(self, order_id: str) -> pb.Order:
         if not UUID.fullmatch(order_id):

@@ -94,16 +94,12 @@ class Products:
         )
 
     async def one(self, sku: str) -> Offer:
-        if not SKU.fullmatch(sku):
-            raise _unknown()
-        ((entry, price, stock),) = await self._look_up([sku])
+        ((entry, price, stock),) = await self._look_up([valid_sku(sku)])
         return _offer(_known(entry), entry.degraded, price, stock)
 
     async def entry(self, sku: str) -> Entry:
         """Needs the catalog alone."""
-        if not SKU.fullmatch(sku):
-            raise _unknown()
-        return _known(await self._entries.get(sku))
+        return _known(await self._entries.get(valid_sku(sku)))
 
     async def named(self, skus: Sequence[str]) -> tuple[list[Entry], bool]:
         """For an order's lines, and whether that is degraded. An unknown name becomes the SKU."""
@@ -174,6 +170,12 @@ class Products:
 
     async def _load_stock(self, skus: list[str]) -> list[int]:
         return [each.available for each in await self._get_stock.many(skus)]
+
+
+def valid_sku(sku: str) -> str:
+    if not SKU.fullmatch(sku):
+        raise _unknown()
+    return sku
 
 
 def _offer(entry: Entry, stale: bool, price: Cached[int], stock: Cached[int]) -> Offer:

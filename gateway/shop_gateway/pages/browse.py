@@ -8,7 +8,7 @@ from starlette.responses import Response
 from shop_chassis.errors import Invalid, NotFound, Unavailable
 from shop_gateway import fields
 from shop_gateway.api.products import SORTS
-from shop_gateway.facade.products import Listing, Search
+from shop_gateway.facade.products import Listing, Search, valid_sku
 from shop_gateway.facade.shop import Shop
 from shop_gateway.pages.forms import FromText, OrBlank, Taka
 from shop_gateway.pages.language import Language
@@ -96,9 +96,7 @@ def add_pages(site: Site, shop: Shop) -> None:
 
     @site.page("/products/{sku}", Access.PUBLIC, prices=True)
     async def product(request: PageRequest) -> View:
-        sku, cursor = request.path_params["sku"], cursor_of(request)
-        if not fields.SKU.fullmatch(sku):
-            raise NotFound("no-such-product", "There is no such product.")
+        cursor, sku = cursor_of(request), valid_sku(request.path_params["sku"])
         offer, reviews, together = await shop.fan_out(
             shop.products.one(sku),
             shop.reviews.page(sku, cursor),

@@ -6,7 +6,7 @@ any script's digits, with spaces around them and commas in them.
 
 import re
 from decimal import Decimal
-from typing import Annotated, TypeVar
+from typing import Annotated, NoReturn, TypeVar
 from urllib.parse import parse_qsl
 
 from pydantic import BaseModel, BeforeValidator, ValidationError
@@ -21,7 +21,6 @@ from shop_gateway.fields import MAX_FIELDS
 from shop_gateway.pages.language import Message
 from shop_gateway.problems import Problem
 
-INVALID_INPUT = "Please correct what is marked below."
 EMPTY = Message(N_("This must not be empty."))
 # By the type of pydantic's error. The error's context fills the placeholders.
 FIELD_ERRORS = {
@@ -107,8 +106,11 @@ class Form:
         try:
             return model.model_validate(values)
         except ValidationError as error:
-            self.errors = {str(each["loc"][0]): _message(each) for each in error.errors()}
-            raise Invalid("invalid-input", INVALID_INPUT) from None
+            self.refuse({str(each["loc"][0]): _message(each) for each in error.errors()})
+
+    def refuse(self, errors: dict[str, Message]) -> NoReturn:
+        self.errors = errors
+        raise Invalid("invalid-input", "Please correct what is marked below.") from None
 
     def local_path(self, name: str) -> str:
         """Where a field says to go next, provided that it is a page of this shop."""

@@ -56,11 +56,10 @@ def add_pages(site: Site, shop: Shop) -> None:
                 yield b"event: unchanged\ndata:\n\n"  # a heartbeat
             else:
                 try:
-                    html = (await view_of("parts/order.html", request, sent := order)).render(
-                        request
-                    )
+                    view = await view_of("parts/order.html", request, order)
                 except Unavailable:  # catalog is down, and the policy has its fallback off
                     return
+                sent, html = order, view.render(request)
                 yield b"data: %b\n\n" % orjson.dumps({"status": order.status, "html": html})
             if (pause := POLL_INTERVAL.get(stage_of(order))) is None:
                 return

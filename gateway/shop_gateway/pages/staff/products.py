@@ -8,22 +8,14 @@ from pydantic import BaseModel, Field
 from starlette.responses import Response
 
 from shop.inventory.v1.inventory_pb2 import Stock
-from shop_chassis.errors import Conflict, Invalid, Refused, Unavailable
+from shop_chassis.errors import Conflict, Refused, Unavailable
 from shop_gateway import fields
 from shop_gateway.facade.product_changes import Expected, ProductChange, Progress, texts_of
 from shop_gateway.facade.products import Entry, Offer
 from shop_gateway.facade.shop import Shop
 from shop_gateway.pages import assets
 from shop_gateway.pages.browse import Filters
-from shop_gateway.pages.forms import (
-    EMPTY,
-    INVALID_INPUT,
-    Form,
-    FromText,
-    OrBlank,
-    Price,
-    taka_input,
-)
+from shop_gateway.pages.forms import EMPTY, Form, FromText, OrBlank, Price, taka_input
 from shop_gateway.pages.request import PageRequest
 from shop_gateway.pages.responses import redirect
 from shop_gateway.pages.site import Access, Site
@@ -82,10 +74,8 @@ def add_pages(site: Site, shop: Shop) -> None:
 
     @site.page("/staff/products/{sku}", Access.STAFF)
     async def product(request: PageRequest) -> View:
-        shop.products.invalidate(
-            sku := request.path_params["sku"]
-        )  # another gateway may have just saved it
-        form = request.form
+        sku, form = request.path_params["sku"], request.form
+        shop.products.invalidate(sku)  # another gateway may have just saved it
         try:
             offer = await shop.products.one(sku)
         except Unavailable:
@@ -172,8 +162,6 @@ def _expected(form: Form, names: Collection[str]) -> Expected:
 def _check_category(form: Form, edit: Edit, *, renaming: bool = False) -> None:
     """Refuse what the catalog would leave unsaved."""
     if edit.category_bn and not edit.category:
-        form.errors["category"] = EMPTY
-    elif renaming and edit.category_bn == "":
-        form.errors["category_bn"] = EMPTY
-    if form.errors:
-        raise Invalid("invalid-input", INVALID_INPUT)
+        form.refuse({"category": EMPTY})
+    if renaming and edit.category_bn == "":
+        form.refuse({"category_bn": EMPTY})
