@@ -61,8 +61,6 @@ def add_pages(site: Site, shop: Shop) -> None:
                 raise Unavailable("pricing", "no quote")
             if result.HasField("refusal"):
                 refusal = result.refusal
-                named = {"variant": "named", "code": code}
-                details = named if refusal.cause == "unknown-coupon" else refusal.details
-                raise Invalid(refusal.cause, refusal.message, **details)
+                raise Invalid(refusal.cause, refusal.message, **refusal.details)
         await shop.carts.use_coupon(request.session, code)
         return redirect("/cart")

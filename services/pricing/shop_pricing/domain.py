@@ -94,7 +94,8 @@ def quote(basket: Basket, prices: Mapping[str, int], coupon: Coupon | None) -> Q
                 "unknown-product", f"There is no product {sku}.", variant="named", sku=sku
             )
     if basket.coupon and coupon is None:
-        raise Unquotable("unknown-coupon", f"There is no coupon {basket.coupon}.")
+        message = f"There is no coupon {basket.coupon}."
+        raise Unquotable("unknown-coupon", message, variant="named", code=basket.coupon)
     subtotal = sum(prices[sku] * quantity for sku, quantity in basket.lines)
     discount = coupon.discount(subtotal) if coupon else 0
     net = subtotal - discount
