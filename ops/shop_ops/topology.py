@@ -18,6 +18,7 @@ MONOLITH = "monolith"  # the name of a part, and of the profile that it is in
 PROFILES = "COMPOSE_PROFILES"
 PYTHONS = ("python", "python3")
 TAKE_NO_FAULTS = ("edge", "mail", "lab")  # these can only be killed or frozen
+_PORTS = {"postgres": [5432], "redis": [6379], "edge": [8080], "mail": [8025, 1025]}
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,11 @@ class Part:
     @property
     def is_python(self) -> bool:
         return bool(self.command) and self.command[0] in PYTHONS
+
+    @property
+    def ports(self) -> list[int]:
+        """Inside its container. `shop` itself talks to the first."""
+        return [] if self.one_shot else _PORTS.get(self.name, [HTTP_PORT, RPC_PORT])
 
     @property
     def has_schema(self) -> bool:

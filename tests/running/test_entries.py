@@ -7,7 +7,7 @@ import pytest
 from shop_ops import project, topology
 from shop_ops.errors import ShopError
 from shop_ops.home import Home
-from shop_ops.runtime.local.plans import Planner, ports_of
+from shop_ops.runtime.local.plans import Planner
 from shop_ops.runtime.ports import PortAllocator
 from shop_ops.stack import Stack
 
@@ -30,7 +30,7 @@ def add(tmp_path, monkeypatch):
 
 def plans(home):
     parts, claims = topology.parts().values(), PortAllocator(home)
-    claims.assign([f"{p.name}-1:{port}" for p in parts for port in ports_of(p)], (), shop=0)
+    claims.assign([f"{p.name}-1:{port}" for p in parts for port in p.ports], (), shop=0)
     claims.release()
     return {part.name: Planner(home).plan(part, f"{part.name}-1") for part in parts}
 

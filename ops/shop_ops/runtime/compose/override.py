@@ -12,18 +12,11 @@ import yaml
 from shop_ops import project, topology
 from shop_ops.home import State
 from shop_ops.runtime.ports import SHOP
-from shop_ops.topology import HTTP_PORT, Part
-
-# `shop` itself talks to the stores, and asks each instance whether it is ready.
-_PORTS = {"postgres": 5432, "redis": 6379, "edge": 8080, "mail": 8025}
+from shop_ops.topology import Part
 
 
 def entry_of(instance: str) -> str:
     return instance.removesuffix("-1")
-
-
-def port_of(part: Part) -> int:
-    return _PORTS.get(part.name, HTTP_PORT)
 
 
 def document(name: str, state: State, route: Path, images: dict[str, str]) -> str:
@@ -71,7 +64,7 @@ def _entry(part: Part, instance: str, state: State, image: str | None) -> dict[s
     if not part.one_shot:
         # `shop` asks for itself, and Docker's checks would double what the idle shop costs.
         entry["healthcheck"] = {"interval": "60s"}
-        port = port_of(part)
+        port = part.ports[0]  # `shop` talks to the stores, and asks each instance if it is ready
         entry["ports"] = _Replacing([f"127.0.0.1:{state.ports[f'{instance}:{port}']}:{port}"])
     if entry_of(instance) != part.name:
         entry["extends"] = {"file": str(project.ROOT / "docker-compose.yml"), "service": part.name}

@@ -143,7 +143,7 @@ class ComposeRuntime(BaseRuntime):
     def _configure(self, port: int | None, keep: list[str]) -> None:
         """Assign ports, but leave alone those of `keep`, and tell Compose of every instance."""
         parts = topology.parts().values()
-        wanted = [f"{n}:{override.port_of(part)}" for part in parts for n in self._names(part.name)]
+        wanted = [f"{n}:{part.ports[0]}" for part in parts for n in self._names(part.name)]
         self._allocator.assign(wanted, keep, port)
         self._write_override()
 

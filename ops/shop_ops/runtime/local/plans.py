@@ -24,7 +24,6 @@ from shop_ops.topology import HTTP_PORT, MONOLITH, RPC_PORT, Part
 LOCALE = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
 SYSTEM_PATH = "/usr/bin:/bin"
 
-_PORTS = {"postgres": [5432], "redis": [6379], "edge": [8080], "mail": [8025, 1025]}
 _PROGRAMS = {"postgres": "postgres", "redis": "redis-server", "edge": "caddy", "mail": "mailpit"}
 _VARIABLE = re.compile(r"\$(?:\$|(\w+)|\{(\w+)(?:(:?-)(.*?))?\})")
 _PASSED_ON = re.compile(r"PATH|HOME|TZ|TMPDIR|PYTHONPATH|OTEL_.*")
@@ -85,10 +84,6 @@ def _asks_for(part: Part) -> str:
     return f"the image {part.image}" if part.image else "a build of its own"
 
 
-def ports_of(part: Part) -> list[int]:
-    return [] if part.one_shot else _PORTS.get(part.name, [HTTP_PORT, RPC_PORT])
-
-
 class Planner:
     def __init__(self, home: Home) -> None:
         self._home = home
@@ -135,7 +130,7 @@ class Planner:
         command = [self._translate(argument) for argument in part.command]
         command = command if name in command else [name, *command]
         wrapper, stated = command[: command.index(name)], command[command.index(name) + 1 :]
-        port, *more = (str(self._ports[f"{part.name}-1:{each}"]) for each in ports_of(part))
+        port, *more = (str(self._ports[f"{part.name}-1:{each}"]) for each in part.ports)
         data = str(self._home.folder(part.name))
         match part.name:
             case "postgres":  # `postgres.unlock` does the work of its wrapper

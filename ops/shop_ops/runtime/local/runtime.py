@@ -16,7 +16,7 @@ from shop_ops.home import Home, write_atomically
 from shop_ops.runtime import Instance, Progress, waiting
 from shop_ops.runtime.base import BaseRuntime
 from shop_ops.runtime.local import logs, postgres, processes, programs
-from shop_ops.runtime.local.plans import Plan, Planner, ports_of, require_runnable
+from shop_ops.runtime.local.plans import Plan, Planner, require_runnable
 from shop_ops.runtime.local.supervisor import LAUNCH, PORT, PortTaken, Supervisor
 from shop_ops.runtime.ports import ATTEMPTS
 from shop_ops.topology import HTTP_PORT, Part
@@ -43,7 +43,7 @@ class LocalRuntime(BaseRuntime):
 
     def owns_ports(self, instance: Instance) -> bool:
         part, ports = topology.parts()[instance.part], self._home.state().ports
-        inside = [HTTP_PORT] if part.is_python else ports_of(part)  # not all serve RPCs
+        inside = [HTTP_PORT] if part.is_python else part.ports  # not all serve RPCs
         wanted = [ports[f"{instance.name}:{port}"] for port in inside]
         return bool(instance.pid and processes.listens_on(instance.pid, wanted))
 
@@ -145,9 +145,7 @@ class LocalRuntime(BaseRuntime):
     def _configure(self, port: int | None, keep: list[str] | None = None) -> None:
         """Assign ports, but leave alone those of `keep`, and tell supervisor of every instance."""
         parts = topology.parts().values()
-        wanted = [
-            f"{n}:{p}" for part in parts for n in self._names(part.name) for p in ports_of(part)
-        ]
+        wanted = [f"{n}:{p}" for part in parts for n in self._names(part.name) for p in part.ports]
         running = keep or [name for name, pid in self._supervisor.pids().items() if pid]
         running += ["supervisor"] if self._supervisor.is_running() else []
         # A copy keeps off the original's ports, since each would accept the other's passwords.
