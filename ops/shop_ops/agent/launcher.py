@@ -5,12 +5,14 @@ import subprocess
 import sys
 from contextlib import suppress
 from pathlib import Path
+from signal import SIGKILL, SIGSTOP
 
 import psutil
 
 from shop_ops.agent import process
 from shop_ops.home import Home
 from shop_ops.runtime import waiting
+from shop_ops.runtime.local.processes import family, send
 
 
 def start(home: Home, lab_address: str, token: str) -> None:
@@ -36,11 +38,8 @@ def start(home: Home, lab_address: str, token: str) -> None:
 def stop(home: Home) -> None:
     """Also ends what the agent is running, such as a load."""
     if agent := running(home):
-        with suppress(psutil.NoSuchProcess):
-            agent.suspend()  # so that it starts nothing meanwhile
-            for each in [*agent.children(recursive=True), agent]:
-                with suppress(psutil.NoSuchProcess):
-                    each.kill()
+        send(SIGSTOP, agent)  # so that it starts nothing meanwhile
+        send(SIGKILL, *reversed(family(agent)))
         waiting.until(lambda: not running(home), 5)
     _pid_file(home).unlink(missing_ok=True)
 

@@ -8,6 +8,7 @@ import os
 from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
+from signal import SIGKILL, SIGSTOP, Signals
 
 import psutil
 
@@ -32,9 +33,7 @@ def find(home: Home, name: str) -> psutil.Process | None:
 
 def end(home: Home, *names: str) -> None:
     victims = [each for name in names for each in family(find(home, name))]
-    for process in victims:
-        with suppress(psutil.NoSuchProcess):
-            process.kill()
+    send(SIGKILL, *victims)
     waiting.until(lambda: not any(map(_is_alive, victims)), 10)
     for name in names:
         _pid_file(home, name).unlink(missing_ok=True)
@@ -43,9 +42,14 @@ def end(home: Home, *names: str) -> None:
 def end_all(home: Home) -> None:
     """Also finds what outlived a supervisord that was itself killed."""
     if supervisor := find(home, "supervisor"):
-        with suppress(psutil.NoSuchProcess):
-            supervisor.suspend()  # so that it restarts nothing meanwhile
+        send(SIGSTOP, supervisor)  # so that it restarts nothing meanwhile
     end(home, *(file.stem for file in home.path.glob("run/*.pid")))
+
+
+def send(number: Signals, *processes: psutil.Process) -> None:
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(number)
 
 
 def family(process: psutil.Process | None) -> list[psutil.Process]:

@@ -90,9 +90,7 @@ class LocalRuntime(BaseRuntime):
         # Frozen first, it cannot act on the stop signal that tells supervisor to leave it dead.
         victims = self._signal(name, signal.SIGSTOP)
         self._supervisor.stop(name)
-        for process in victims:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+        processes.send(signal.SIGKILL, *victims)
         waiting.until(lambda: not self._supervisor.pids().get(name), 15)
 
     def freeze(self, name: str) -> None:
@@ -201,9 +199,7 @@ class LocalRuntime(BaseRuntime):
                 first = psutil.Process(pid)
                 first.send_signal(number)  # once stopped, it starts no child that we would miss
                 signalled = processes.family(first)
-        for process in signalled[1:]:
-            with suppress(psutil.NoSuchProcess):
-                process.send_signal(number)
+        processes.send(number, *signalled[1:])
         return signalled
 
     def _gateway_address(self, name: str) -> str:
