@@ -15,6 +15,7 @@ from redis import Redis
 from shop_ops import topology
 from shop_ops.command_lock import exclusive
 from shop_ops.errors import ShopError
+from shop_ops.home import draft_of
 from shop_ops.runtime import Progress
 from shop_ops.stack import Stack
 
@@ -28,18 +29,12 @@ def back_up(stack: Stack, file: Path, database: str = LIVE) -> None:
         raise ShopError("Postgres is not ready. `shop start postgres` brings it back.")
     if database == REPLACED and not _exists(stack, REPLACED):
         raise ShopError("No restore has replaced this shop's data.")
-    draft = file.parent / f".{file.name}.{os.getpid()}"
     try:
         if file.exists() and not (file.is_file() and _start_of(file) in (SIGNATURE, b"")):
             raise ShopError(f"{file} exists and is not a backup. Choose another name.")
-        draft.touch(0o600)  # it holds customers' addresses and password hashes
-        try:
-            with draft.open("wb") as out:
-                _run(stack, "audit", database, "pg_dump", "--format=custom", stdout=out)
-                os.fsync(out.fileno())
-            draft.replace(file)
-        finally:
-            draft.unlink(missing_ok=True)
+        # The draft is private, since it holds customers' addresses and password hashes.
+        with draft_of(file) as draft, draft.open("wb") as out:
+            _run(stack, "audit", database, "pg_dump", "--format=custom", stdout=out)
     except OSError as error:
         raise ShopError(f"Cannot write {file}: {error.strerror}.") from None
 

@@ -3,8 +3,9 @@
 import fcntl
 import os
 import re
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
 
 import platformdirs
@@ -12,6 +13,9 @@ from pydantic import BaseModel, ValidationError
 
 from shop_ops import project
 from shop_ops.errors import ShopError
+
+MIB = 2**20
+MIN_FREE = 16 * MIB  # PostgreSQL stops when it cannot add a WAL segment of this size
 
 
 class State(BaseModel):
@@ -34,6 +38,11 @@ class Home:
         folder = self.path / name
         folder.mkdir(mode=0o700, exist_ok=True)
         return folder
+
+    def delete(self, *folders: str) -> None:
+        for name in folders:
+            if (self.path / name).exists():
+                shutil.rmtree(self.path / name)
 
     def state(self) -> State:
         with suppress(FileNotFoundError, ValidationError):
@@ -59,10 +68,24 @@ class Home:
             yield state
             write_atomically(self._state_file, state.model_dump_json(indent=2).encode())
 
-    @contextmanager
-    def lock(self, name: str) -> Iterator[None]:
-        with locked(self.folder("locks") / name):
-            yield
+    def lock(self, name: str) -> AbstractContextManager[None]:
+        return locked(self.folder("locks") / name)
+
+    def disk_shortage(self) -> str | None:
+        """A message if its disk is full, since what fails then seldom names that cause."""
+        disk = os.statvfs(next(each for each in (self.path, *self.path.parents) if each.exists()))
+        # Some blocks are kept for root. A file system that sets no limit reports a total of 0.
+        free = (disk.f_bfree if os.geteuid() == 0 else disk.f_bavail) * disk.f_frsize
+        if disk.f_blocks and free < MIN_FREE:
+            left = f"{free // MIB} MiB free"
+        elif disk.f_files and not disk.f_ffree:
+            left = "no inodes left"
+        else:
+            return None
+        return (
+            f"The disk that holds {self.path} is full ({left}). Free some space. "
+            "A running shop then recovers by itself."
+        )
 
 
 @contextmanager
@@ -78,17 +101,24 @@ def locked(path: Path) -> Iterator[None]:
 
 def write_atomically(path: Path, content: bytes, owner: int | None = None) -> None:
     """Write a private file so that a kill or a power cut leaves the old content or the new."""
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    try:
-        draft.touch(0o600)
+    with draft_of(path) as draft:
         draft.write_bytes(content)
         if owner is not None:
             os.chown(draft, owner, -1)
+    _sync(path.parent)
+
+
+@contextmanager
+def draft_of(path: Path) -> Iterator[Path]:
+    """A private file that replaces `path` at the end, and not at all after a failure."""
+    draft = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        draft.touch(0o600)
+        yield draft
         _sync(draft)  # or the new name could reach the disk before the content does
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
-    _sync(path.parent)
 
 
 def _sync(path: Path) -> None:

@@ -16,7 +16,6 @@ from pathlib import Path
 import typer
 
 from shop_chassis import open_files
-from shop_ops import disk
 from shop_ops.errors import ShopError
 from shop_ops.home import Home
 
@@ -52,7 +51,7 @@ def main() -> None:
         sys.exit(f"shop: Could not write {error.filename or 'a file'}: {error.strerror}.")
     finally:
         # Whatever a command reports then, such as a store that does not answer, this is why.
-        if message := disk.shortage(Home()):
+        if message := Home().disk_shortage():
             print(f"shop: {message}", file=sys.stderr)
 
 

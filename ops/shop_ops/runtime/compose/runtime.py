@@ -4,7 +4,6 @@ import io
 import json
 import re
 import secrets
-import shutil
 import subprocess
 import tarfile
 from collections.abc import Iterator
@@ -48,9 +47,7 @@ class ComposeRuntime(BaseRuntime):
         if image := self._home.state().image:
             images.discard(image)
         checkout.unlink(self._override)
-        for name in "compose", "edge", "secrets":
-            if (self._home.path / name).exists():
-                shutil.rmtree(self._home.path / name)
+        self._home.delete("compose", "edge", "secrets")
 
     def instances(self) -> list[Instance]:
         probe_urls = self._probe_urls()

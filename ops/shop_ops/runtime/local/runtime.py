@@ -1,7 +1,6 @@
 """Run the topology as processes under supervisor. `runtime/__init__.py` describes each method."""
 
 import re
-import shutil
 import signal
 import subprocess
 from collections.abc import Iterator
@@ -33,9 +32,7 @@ class LocalRuntime(BaseRuntime):
         processes.end_all(self._home)
 
     def delete_data(self) -> None:
-        for name in ("postgres", "redis", "mail", "edge", "secrets", "logs", "run"):
-            if (self._home.path / name).exists():
-                shutil.rmtree(self._home.path / name)
+        self._home.delete("postgres", "redis", "mail", "edge", "secrets", "logs", "run")
 
     def instances(self) -> list[Instance]:
         pids = self._supervisor.pids()
