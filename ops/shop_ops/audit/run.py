@@ -10,6 +10,7 @@ import asyncpg
 from asyncpg import Connection
 
 from shop_ops.audit import events, in_flight
+from shop_ops.dead_letters import UNREADABLE, connected
 
 SHOWN = 10  # breaches of each invariant
 PING_TIMEOUT = 5  # seconds that Postgres may take to answer a ping
@@ -47,7 +48,7 @@ async def audit(database_url: str, wait: float = 45, expire_after: float = 900) 
             watching = tasks.create_task(_while_postgres_answers(database_url))
             await _audit(database_url, wait, timedelta(seconds=expire_after), report)
             watching.cancel()
-    except* (OSError, asyncpg.PostgresError, asyncpg.InterfaceError) as errors:
+    except* UNREADABLE as errors:
         cause = errors.exceptions[0]
         report.unfinished = f"Postgres could not be read: {str(cause) or 'it does not answer'}"
     return report
@@ -101,10 +102,7 @@ def _invariants() -> dict[str, str]:
 
 async def _while_postgres_answers(database_url: str) -> None:
     """The checks may rightly take minutes, so a second connection pings the server."""
-    connection = await asyncpg.connect(database_url, timeout=PING_TIMEOUT)
-    try:
+    async with connected(database_url, PING_TIMEOUT) as connection:
         while True:
-            await connection.execute("SELECT 1", timeout=PING_TIMEOUT)
+            await connection.execute("SELECT 1")
             await asyncio.sleep(1)
-    finally:
-        connection.terminate()

@@ -8,6 +8,7 @@ from rich.table import Table
 from typer import Typer
 
 from shop_ops.cli.running import AsJson
+from shop_ops.contracts.usage import usage
 from shop_ops.stack import Stack
 
 commands = Typer()
@@ -16,8 +17,6 @@ commands = Typer()
 @commands.command()
 def versions(as_json: AsJson = False) -> None:
     """Show who calls each deprecated method, and which of them may go."""
-    from shop_ops.contracts.usage import usage
-
     rows = usage(Stack())
     if as_json:
         print(json.dumps([asdict(row) | {"may_go": row.may_go} for row in rows], indent=2))

@@ -1,13 +1,13 @@
 """Who still calls an old version, from the providers' own `shop_requests` counters."""
 
+import json
 from collections import Counter, defaultdict
 from dataclasses import dataclass
-
-import httpx
 
 from shop_ops import topology
 from shop_ops.contracts import files
 from shop_ops.errors import ShopError
+from shop_ops.runtime import waiting
 from shop_ops.stack import Stack
 
 
@@ -44,13 +44,9 @@ def _count_calls(stack: Stack, providers: set[str]) -> dict[str, Counter[str]]:
     calls: dict[str, Counter[str]] = defaultdict(Counter)
     for instance in stack.runtime.instances():
         if instance.part in providers | {topology.MONOLITH}:
-            try:
-                rows = httpx.get(f"{instance.probe_url}/metrics.json", trust_env=False).json()
-            except httpx.HTTPError:
-                raise ShopError(
-                    f"{instance.name} does not answer, so its calls are unknown."
-                ) from None
-            for metric, labels, value in rows:
+            if (body := waiting.get(f"{instance.probe_url}/metrics.json", timeout=5)) is None:
+                raise ShopError(f"{instance.name} does not answer, so its calls are unknown.")
+            for metric, labels, value in json.loads(body):
                 if metric == "shop_requests_total":
                     calls[labels["route"]][labels["caller"]] += int(value)
     return calls
