@@ -73,9 +73,8 @@ class Shape(LoadTestShape):
         if not self.began and not self._prepare():
             return None
         now = time.time()
-        out_of_files = stats.between(now - 2 - self._report_delay, now).counts[
-            open_files.OUT_OF_FILES
-        ]
+        recent = stats.between(now - 2 - self._report_delay, now)
+        out_of_files = recent.counts[open_files.OUT_OF_FILES]
         stage = None if self.ended or out_of_files or self.should_stop() else self._stage_now()
         if stage:
             if not self.began or self.began[-1][0] != stage.name:

@@ -79,9 +79,9 @@ def unused_hops(document: policies.Document) -> Iterator[str]:
 
 
 def rpcs(source: Source, part: str) -> Iterator[str]:
-    called = source.names("single", "plural") | (
-        {"ListChanges"} if source.uses("invalidation_feed") else set()
-    )
+    called = source.names("single", "plural")
+    if source.uses("invalidation_feed"):
+        called.add("ListChanges")
     callees = source.contracts() - {part}
     for callee, _, method in (name.split(".") for name in files.methods()):
         if callee in callees and method in called:

@@ -33,7 +33,10 @@ class Instances:
         if name in layout.inside(self._home):
             if name == "gateway":
                 return self.find(topology.MONOLITH)
-            raise layout.no_process(name)
+            raise ShopError(
+                f"{name} is inside the monolith, and has no process of its own. "
+                f"Name `{topology.MONOLITH}` instead, or try `shop fault {name} --error`."
+            )
         parts = ", ".join(dict.fromkeys(each.part for each in instances))
         raise ShopError(f"There is no {name!r}. Name an instance such as order-1, or: {parts}.")
 
@@ -105,9 +108,8 @@ class Instances:
     def heal(self) -> None:
         """Clear the faults, restore the default policy, and start and thaw everything."""
         switches = self._control.switches
-        with suppress(
-            RedisUnavailable
-        ):  # first, since a fault may be what keeps another command waiting
+        # First, since a fault may be what keeps another command waiting.
+        with suppress(RedisUnavailable):
             switches.clear_faults()
         with exclusive(self._home, "heal"):
             self._revive(self.find("postgres") + self.find("redis"))

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import asdict
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 from uuid import UUID
 
@@ -48,7 +49,7 @@ def list_(
 
     found, total = asyncio.run(read())
     if as_json:
-        print(json.dumps([asdict(each) for each in found], indent=2, default=_iso))
+        print(json.dumps([asdict(each) for each in found], indent=2, default=datetime.isoformat))
         return
     for each in found:
         print(f"{each.id}  {each.consumer}  {each.type}  {each.failed_at:%Y-%m-%d %H:%M:%S} UTC")
@@ -126,7 +127,3 @@ async def _reading(
             yield connection, [consumer] if consumer else among
     except dead_letters.UNREADABLE:
         raise ShopError("Postgres does not answer. `shop start postgres` brings it back.") from None
-
-
-def _iso(moment: Any) -> str:
-    return str(moment.isoformat())

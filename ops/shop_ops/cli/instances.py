@@ -1,4 +1,4 @@
-"""Commands that stop, start, replace and scale instances."""
+"""Commands that stop, start, replace, scale and extract instances."""
 
 from typing import Annotated
 
@@ -60,6 +60,16 @@ def scale(name: Name, replicas: int) -> None:
     """Change the number of replicas."""
     Stack().instances.scale(name, replicas)
     print(f"{name} has {replicas} replica{'s' * (replicas > 1)}.")
+
+
+@commands.command()
+def extract(
+    name: Annotated[str, Argument(help="A service that calls no other, such as review.")],
+    percent: Annotated[int, Argument(min=0, max=100, help="Of its calls. 0 takes them back.")],
+) -> None:
+    """Run a service beside the monolith, and send it a share of the calls."""
+    Stack().instances.extract(name, percent / 100)
+    print(f"{percent}% of the calls to {name} leave the monolith.")
 
 
 @commands.command()

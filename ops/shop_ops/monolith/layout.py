@@ -56,10 +56,3 @@ def require_extractable(home: Home, name: str) -> None:
             "The monolith takes no calls from outside, so only a service that calls no other "
             f"can leave it: {', '.join(leaves)}."
         )
-
-
-def no_process(name: str) -> ShopError:
-    return ShopError(
-        f"{name} is inside the monolith, and has no process of its own. "
-        f"Name `{MONOLITH}` instead, or try `shop fault {name} --error`."
-    )

@@ -6,7 +6,7 @@ import re
 import secrets
 import subprocess
 import tarfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +51,7 @@ class ComposeRuntime(BaseRuntime):
 
     def instances(self) -> list[Instance]:
         probe_urls = self._probe_urls()
-        states = self._states(list(probe_urls))
+        states = self._states(probe_urls)
         return [_instance(name, states.get(name), url) for name, url in probe_urls.items()]
 
     def address(self, part: str, port: int) -> str:
@@ -66,8 +66,8 @@ class ComposeRuntime(BaseRuntime):
             self._create([name])
 
     def stop(self, *names: str) -> None:
-        self._thaw(list(names))
-        self._docker("stop", list(self._states(list(names))))
+        self.thaw(*names)
+        self._docker("stop", list(self._states(names)))
 
     def kill(self, name: str) -> None:
         # Docker takes this for a stop by hand, and so does not restart it.
@@ -76,8 +76,11 @@ class ComposeRuntime(BaseRuntime):
     def freeze(self, name: str) -> None:
         self._docker("pause", [n for n, state in self._states([name]).items() if _runs(state)])
 
-    def thaw(self, name: str) -> None:
-        self._thaw([name])
+    def thaw(self, *names: str) -> None:
+        frozen = [name for name, state in self._states(names).items() if state["Paused"]]
+        self._docker("unpause", frozen)
+        if "edge-1" in frozen:  # it may have missed a new route
+            self._reload_edge()
 
     def scale(self, part: str, replicas: int) -> None:
         before = self._names(part)
@@ -152,7 +155,7 @@ class ComposeRuntime(BaseRuntime):
 
     def _launch(self, parts: list[Part]) -> None:
         names = self._names(*(part.name for part in parts))
-        self._thaw(names)
+        self.thaw(*names)
         self._create(names)
 
     def _run_job(self, part: Part) -> None:
@@ -192,12 +195,6 @@ class ComposeRuntime(BaseRuntime):
     def _remove(self, *more: str) -> None:
         docker.run(*self._compose(plain=True), "--profile=*", "down", "--remove-orphans", *more)
 
-    def _thaw(self, names: list[str]) -> None:
-        frozen = [name for name, state in self._states(names).items() if state["Paused"]]
-        self._docker("unpause", frozen)
-        if "edge-1" in frozen:  # it may have missed a new route
-            self._reload_edge()
-
     def _gateway_address(self, name: str) -> str:
         return f"{self._container(name)}:{HTTP_PORT}"
 
@@ -206,7 +203,7 @@ class ComposeRuntime(BaseRuntime):
         if any(map(_runs, self._states(["edge-1"]).values())):
             docker.run("exec", self._container("edge-1"), "sh", "-c", "kill -USR1 1")
 
-    def _states(self, names: list[str]) -> dict[str, dict[str, Any]]:
+    def _states(self, names: Collection[str]) -> dict[str, dict[str, Any]]:
         """What Docker says of those that run, are frozen, or are about to be restarted."""
         found = docker.inspect([self._container(name) for name in names])
         states = {name: found.get(self._container(name)) for name in names}
