@@ -40,7 +40,7 @@ class Part:
 
     @property
     def ports(self) -> list[int]:
-        """Inside its container. `shop` itself talks to the first."""
+        """Inside its container. At the first, `shop` uses it or asks whether it is ready."""
         return [] if self.one_shot else _PORTS.get(self.name, [HTTP_PORT, RPC_PORT])
 
     @property

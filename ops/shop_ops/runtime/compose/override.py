@@ -64,7 +64,7 @@ def _entry(part: Part, instance: str, state: State, image: str | None) -> dict[s
     if not part.one_shot:
         # `shop` asks for itself, and Docker's checks would double what the idle shop costs.
         entry["healthcheck"] = {"interval": "60s"}
-        port = part.ports[0]  # `shop` talks to the stores, and asks each instance if it is ready
+        port = part.ports[0]
         entry["ports"] = _Replacing([f"127.0.0.1:{state.ports[f'{instance}:{port}']}:{port}"])
     if entry_of(instance) != part.name:
         entry["extends"] = {"file": str(project.ROOT / "docker-compose.yml"), "service": part.name}
