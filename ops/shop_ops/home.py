@@ -14,9 +14,6 @@ from pydantic import BaseModel, ValidationError
 from shop_ops import project
 from shop_ops.errors import ShopError
 
-MIB = 2**20
-MIN_FREE = 16 * MIB  # PostgreSQL stops when it cannot add a WAL segment of this size
-
 
 class State(BaseModel):
     runtime: str | None = None
@@ -70,22 +67,6 @@ class Home:
 
     def lock(self, name: str) -> AbstractContextManager[None]:
         return locked(self.folder("locks") / name)
-
-    def disk_shortage(self) -> str | None:
-        """A message if its disk is full, since what fails then seldom names that cause."""
-        disk = os.statvfs(next(each for each in (self.path, *self.path.parents) if each.exists()))
-        # Some blocks are kept for root. A file system that sets no limit reports a total of 0.
-        free = (disk.f_bfree if os.geteuid() == 0 else disk.f_bavail) * disk.f_frsize
-        if disk.f_blocks and free < MIN_FREE:
-            left = f"{free // MIB} MiB free"
-        elif disk.f_files and not disk.f_ffree:
-            left = "no inodes left"
-        else:
-            return None
-        return (
-            f"The disk that holds {self.path} is full ({left}). Free some space. "
-            "A running shop then recovers by itself."
-        )
 
 
 @contextmanager

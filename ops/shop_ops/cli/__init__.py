@@ -16,6 +16,7 @@ from pathlib import Path
 import typer
 
 from shop_chassis import open_files
+from shop_ops import disk
 from shop_ops.errors import ShopError
 from shop_ops.home import Home
 
@@ -51,7 +52,7 @@ def main() -> None:
         sys.exit(f"shop: Could not write {error.filename or 'a file'}: {error.strerror}.")
     finally:
         # Whatever a command reports then, such as a store that does not answer, this is why.
-        if message := Home().disk_shortage():
+        if message := disk.shortage(Home()):
             print(f"shop: {message}", file=sys.stderr)
 
 

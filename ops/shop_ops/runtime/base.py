@@ -4,7 +4,7 @@ from abc import abstractmethod
 from graphlib import TopologicalSorter
 from pathlib import Path
 
-from shop_ops import policies, topology
+from shop_ops import disk, policies, topology
 from shop_ops.errors import ShopError
 from shop_ops.home import Home, write_atomically
 from shop_ops.runtime import Instance, Progress, Runtime, edge, probes, waiting
@@ -110,7 +110,7 @@ class BaseRuntime(Runtime):
             raise NotStarted(self._home) from None
 
     def _require_space(self) -> None:
-        if self._home.disk_shortage():
+        if disk.shortage(self._home):
             raise ShopError("Nothing can be started while the disk is full.")
 
     def _routes_to_gateways(self) -> bool:

@@ -3,8 +3,6 @@
 import re
 import signal
 import subprocess
-import time
-from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +14,7 @@ from shop_ops.errors import ShopError
 from shop_ops.home import Home, write_atomically
 from shop_ops.runtime import Instance, Progress, waiting
 from shop_ops.runtime.base import BaseRuntime
-from shop_ops.runtime.local import postgres, processes, programs
+from shop_ops.runtime.local import logs, postgres, processes, programs
 from shop_ops.runtime.local.plans import Plan, Planner, require_runnable
 from shop_ops.runtime.local.supervisor import LAUNCH, PORT, PortTaken, Supervisor
 from shop_ops.runtime.ports import ATTEMPTS
@@ -126,22 +124,7 @@ class LocalRuntime(BaseRuntime):
         return [programs.program(name), "--host", host, "--port", port]
 
     def logs(self, names: list[str], lines: int, follow: bool = False) -> Iterator[str]:
-        files = [self._home.path / f"logs/{name}.log" for name in names]
-        width = max(map(len, names), default=0)
-        read_to = dict.fromkeys(files, 0)
-        most: int | None = lines
-        while True:
-            for file in filter(Path.exists, files):
-                with file.open(encoding="utf-8", errors="replace") as stream:
-                    rotated = file.stat().st_size < read_to[file]
-                    stream.seek(0 if rotated else read_to[file])
-                    label = f"{file.stem:{width}} | " if len(files) > 1 else ""
-                    yield from (label + line.rstrip() for line in deque(stream, most))
-                    read_to[file] = stream.tell()
-            if not follow:
-                return
-            most = None
-            time.sleep(0.2)
+        return logs.tail([self._home.path / f"logs/{name}.log" for name in names], lines, follow)
 
     def _prepare(self, port: int | None, progress: Progress) -> None:
         for part in topology.parts().values():
